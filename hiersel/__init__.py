@@ -1,0 +1,1 @@
+"""Which main effects and interactions matter."""

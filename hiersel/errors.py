@@ -1,0 +1,39 @@
+"""The one error and the one warning that hiersel raises."""
+
+import sys
+import warnings
+from collections.abc import Collection, Sequence
+
+
+class HierselError(ValueError):
+    """A refusal. Its message names the cause and the cure."""
+
+
+class HierselWarning(UserWarning):
+    """Something about the data or the fit that the analyst should know."""
+
+
+def warn(message: str) -> None:
+    """Warn at the caller's own line, however deep in the package the cause was found."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("hiersel."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, HierselWarning, stacklevel=level)
+
+
+def listing(items: Sequence[str], most: int = 6) -> str:
+    """The first few items of a list, for a message."""
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun: '1 row', '1,200 rows'."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def check_choice(option: str, value: object, choices: Collection[object]) -> None:
+    """Refuse an option's value unless it is one of the choices."""
+    if not isinstance(value, str | bool) or value not in choices:
+        allowed = ", ".join(map(repr, choices))
+        raise HierselError(f"{option}={value!r} is not available here. Use one of {allowed}.")

@@ -1,0 +1,240 @@
+"""A call inside a formula, such as `log(dose + 1)`: its label, its columns, and its value.
+
+The text is Python that also understands R's `^`, `&`, `|`, `!`, `%in%`, `TRUE`, backticks and dotted
+names. Column names and strings are swapped for placeholders before Python reads it, so neither is ever
+evaluated. Only a name that is *called* is looked for outside the data.
+"""
+
+import ast
+import builtins
+import re
+from collections.abc import Callable, Container, Mapping
+from dataclasses import dataclass, field
+from functools import lru_cache, reduce
+from types import CodeType
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiersel.errors import HierselError
+from hiersel.formula.spelling import QUOTED, WORD, spell_name, spell_value, unquote
+from hiersel.formula.transforms import STATEFUL, TRANSFORMS, State
+
+Functions = Mapping[str, Any]
+"""Functions and modules by name, beyond the listed transforms."""
+
+_TOKEN = re.compile(
+    rf"(?P<quoted>{QUOTED})|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)L?(?!{WORD})"
+    rf"|(?P<name>(?:splines::|survival::|stats::)?(?:{WORD})+)|(?P<sign>%in%|%/%|%%|\*\*|//|[<>=!]=|\S)",
+    re.DOTALL,
+)
+_CONSTANTS = {"TRUE": True, "FALSE": False, "True": True, "False": False, "NULL": None, "None": None}
+_UNLESS_A_COLUMN = {"T": True, "F": False, "pi": np.pi, "np.pi": np.pi, "Inf": np.inf, "np.inf": np.inf}
+_R_SIGNS = {"**": "^", "%": "%%", "//": "%/%", "and": "&", "or": "|", "not": "!", "in": "%in%"}
+_PYTHON_SIGNS = {r_sign: f" {sign} " for sign, r_sign in _R_SIGNS.items()}
+_SPACED = frozenset("+ - * = == != < > <= >= & | %in%".split())
+_R_FUNCTIONS = {
+    **{f"np.{name}": name for name in TRANSFORMS},
+    **{"np.where": "ifelse", "np.minimum": "pmin", "np.maximum": "pmax", "np.ceil": "ceiling", "C": "factor"},
+    **{f"np.arc{name}": f"a{name}" for name in ("sin", "tan", "sinh")},
+}
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A parsed call. Two calls with the same label are the same variable."""
+
+    label: str
+    r_code: str = field(compare=False)
+    code: str = field(compare=False)
+    columns: tuple[str, ...] = field(compare=False)
+    constants: tuple[Any, ...] = field(compare=False)
+    called: tuple[str, ...] = field(compare=False)
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether it does nothing but arithmetic and the listed transforms."""
+        return all(name in TRANSFORMS for name in self.called) and _compile(self.code)[1]
+
+    def find_functions(self, scope: Functions) -> dict[str, Callable[..., Any]]:
+        """The functions that it calls and that are not listed transforms, looked up in `scope`."""
+        found = {}
+        for name in set(self.called) - TRANSFORMS.keys():
+            head, *attributes = [name] if name in scope else name.split(".")
+            try:
+                found[name] = reduce(getattr, attributes, scope[head])
+            except (KeyError, AttributeError):
+                raise HierselError(
+                    f"{self.label} calls {name}(), which is not defined. Define or import it first, "
+                    "or add the result to the data as a column."
+                ) from None
+        return found
+
+    def evaluate(self, columns: Mapping[str, Any], state: dict[str, State], functions: Functions) -> Any:
+        """Its value on some rows. What the calls learn from the first rows they see is kept in `state`."""
+
+        def call(key: str, name: str | None, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
+            if "value" in state.get(key, ()):
+                return state[key]["value"]
+            if name in STATEFUL:
+                return function(*arguments, **keywords, _state=state.setdefault(key, {}))
+            value = function(*arguments, **keywords)
+            if (isinstance(value, float | int | np.number) or name in ("quantile", "np.quantile")) and np.all(
+                np.isfinite(value)
+            ):  # a summary of the column, such as mean(x): new rows must get the training value
+                state[key] = {"value": np.asarray(value).tolist()}
+            return value
+
+        names = {
+            **_OPERATORS,
+            "_call": call,
+            **{f"_column{i}": columns[name] for i, name in enumerate(self.columns)},
+            **{f"_constant{i}": value for i, value in enumerate(self.constants)},
+            **{f"_function{i}": TRANSFORMS.get(f) or functions[f] for i, f in enumerate(self.called)},
+            "_called": self.called,
+        }
+        try:
+            with np.errstate(all="ignore"):  # the caller names the row of a value that is not finite
+                return eval(_compile(self.code)[0], {"__builtins__": {"__import__": __import__}}, names)
+        except Exception as error:
+            raise HierselError(f"{self.label} could not be computed: {error}. Correct the call.") from error
+
+
+def parse_expression(text: str, columns: Container[str] | None) -> Expression:
+    """Read a call. `columns` decides whether `x.clip(0, 1)` is a method; None means that there is no data."""
+    tokens = [(m.lastgroup, m[m.lastgroup or 0]) for m in _TOKEN.finditer(text)]
+    found: dict[str, list[Any]] = {"_column": [], "_constant": [], "_function": []}
+    label, r_code, code = [], [], []
+
+    def placeholder(kind: str, value: Any) -> str:
+        if kind == "_constant" or value not in found[kind]:
+            found[kind].append(value)
+            return f" {kind}{len(found[kind]) - 1}"
+        return f" {kind}{found[kind].index(value)}"
+
+    for i, (kind, token) in enumerate(tokens):
+        before = tokens[i - 1] if i else ("sign", "(")
+        after = tokens[i + 1][1] if i + 1 < len(tokens) else ""
+        follows_value = before[0] != "sign" or before[1] in ")]"
+        is_column = columns is not None and token in columns
+        head, _, method = token.partition(".")
+        shown = in_r = token
+        if kind == "quoted" and token[0] == "`":
+            shown, python = spell_name(unquote(token)), placeholder("_column", unquote(token))
+        elif kind == "quoted":
+            shown, python = spell_value(unquote(token)), placeholder("_constant", unquote(token))
+        elif kind == "number":
+            python = f" {token}"
+        elif kind == "sign" or (token in _R_SIGNS and not is_column):
+            sign = _R_SIGNS.get(token, token)
+            python = "[:," if (sign, after) == ("[", ",") else _PYTHON_SIGNS.get(sign, sign)
+            shown = ", " if sign == "," else f" {sign} " if sign in _SPACED and follows_value else sign
+            if (before[1], sign) == ("[", ","):
+                python = "-1+"  # R's m[, 1] counts columns from 1
+        elif after == "=":
+            python = token.replace(".", "_")
+        elif not head and follows_value:
+            python = token
+        elif after == "(" and method and token not in TRANSFORMS and columns is not None and head in columns:
+            python = f"{placeholder('_column', head)}.{method}"
+        elif after == "(":
+            name = token.rpartition("::")[2]
+            python, in_r = placeholder("_function", name), _R_FUNCTIONS.get(token, token)
+        elif token in _CONSTANTS:
+            python = f" {_CONSTANTS[token]}"
+            shown = {"True": "TRUE", "False": "FALSE", "None": "NULL"}.get(token, token)
+        elif token in _UNLESS_A_COLUMN and not is_column:
+            python = placeholder("_constant", _UNLESS_A_COLUMN[token])
+        elif token in ("str", "int", "float") and before[1] == "(" and tokens[i - 2][1].endswith("astype"):
+            python = placeholder("_constant", getattr(builtins, token))
+        else:
+            python = placeholder("_column", token)
+        label.append(shown)
+        r_code.append(shown if in_r == token else in_r)
+        code.append(python)
+
+    source = "".join(code).strip()
+    try:
+        _compile(source)
+    except (SyntaxError, ValueError) as error:
+        raise HierselError(f"{text} is not a valid expression. Check its brackets and operators.") from error
+    spelt = "".join(r_code)
+    if re.fullmatch(r"_function0\( _column0,.*\)", source) and found["_function"][0] in ("C", "relevel"):
+        spelt = f"factor({spell_name(found['_column'][0])})"  # the reference level does not change the fit
+    return Expression("".join(label), spelt, source, *map(tuple, found.values()))
+
+
+def _as_number(value: Any) -> Any:
+    """Logical values count as 0 and 1, and no arithmetic is done in integers, which overflow."""
+    if isinstance(value, np.ndarray | pd.Series):
+        return value.astype(float) if value.dtype.kind in "biu" else value
+    return np.asarray(value, dtype=float) if isinstance(value, list) else value
+
+
+_OPERATORS = {
+    "_number": _as_number,
+    "_power": np.float_power,
+    "_and": lambda *values: reduce(np.logical_and, values),
+    "_or": lambda *values: reduce(np.logical_or, values),
+    "_not": np.logical_not,
+    "_in": lambda x, values: pd.Series(x).isin(np.atleast_1d(values)),
+}
+_PLAIN_NODES = (
+    *(ast.Expression, ast.Call, ast.keyword, ast.Name, ast.Load, ast.Constant, ast.List, ast.Tuple),
+    *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.Subscript, ast.Slice),
+    *(ast.operator, ast.unaryop, ast.boolop, ast.cmpop),
+)
+
+
+def _apply(name: str, *arguments: ast.expr) -> ast.Call:
+    return ast.Call(ast.Name(name, ast.Load()), list(arguments), [])
+
+
+class _Vectorise(ast.NodeTransformer):
+    """Makes logic work on whole columns, and sends each call through `_call`."""
+
+    calls = 0
+
+    def visit_BoolOp(self, node: ast.BoolOp) -> ast.expr:
+        return _apply("_and" if isinstance(node.op, ast.And) else "_or", *map(self.visit, node.values))
+
+    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
+        if isinstance(node.op, ast.Not | ast.Invert):
+            return _apply("_not", self.visit(node.operand))
+        return ast.UnaryOp(node.op, _apply("_number", self.visit(node.operand)))
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        left, right = (_apply("_number", self.visit(side)) for side in (node.left, node.right))
+        return _apply("_power", left, right) if isinstance(node.op, ast.Pow) else ast.BinOp(left, node.op, right)
+
+    def visit_Compare(self, node: ast.Compare) -> ast.expr:
+        sides = [self.visit(side) for side in (node.left, *node.comparators)]
+        tests = [
+            _apply("_in", a, b) if isinstance(sign, ast.In) else ast.Compare(a, [sign], [b])
+            for a, sign, b in zip(sides, node.ops, sides[1:])
+        ]
+        return _apply("_and", *tests)
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        self.calls += 1
+        name: ast.expr = ast.Constant(None)
+        if isinstance(node.func, ast.Name) and node.func.id.startswith("_function"):
+            number = ast.Constant(int(node.func.id.removeprefix("_function")))
+            name = ast.Subscript(ast.Name("_called", ast.Load()), number, ast.Load())
+        wrapped = _apply("_call", ast.Constant(str(self.calls)), name, node.func, *node.args)
+        wrapped.keywords = node.keywords
+        return wrapped
+
+
+@lru_cache(maxsize=1024)
+def _compile(source: str) -> tuple[CodeType, bool]:
+    """The code, and whether it keeps to arithmetic and calls of functions by name."""
+    tree = ast.parse(source, mode="eval")
+    plain = all(
+        isinstance(node, _PLAIN_NODES)
+        and (not isinstance(node, ast.Call) or getattr(node.func, "id", "").startswith("_function"))
+        for node in ast.walk(tree)
+    )
+    return compile(ast.fix_missing_locations(_Vectorise().visit(tree)), "<formula>", "eval"), plain

@@ -1,0 +1,196 @@
+"""The rows that a fit uses, with their response, weights and offset; and their predictors as blocks."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiersel.arrays import Bools, Floats, Ints
+from hiersel.errors import HierselError, counted, listing, warn
+from hiersel.formula import screening
+from hiersel.formula.outcome import Outcome, read_outcome
+from hiersel.formula.specification import Specification
+from hiersel.formula.table import Table, plain
+from hiersel.formula.transforms import State
+from hiersel.formula.variables import Variable, evaluate, label_of, learn
+
+MIN_ROWS = 3
+MAX_INDICATOR_CELLS = 2 * 10**8
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """One set of rows for a whole path. `dropped` says, in sentences, which rows were left out and why."""
+
+    specification: Specification
+    family: str
+    table: Table
+    outcome: Outcome
+    weights: Floats
+    offset: Floats
+    offsets: tuple[Variable, ...]
+    dropped: tuple[str, ...]
+    is_resample: bool = False
+
+    def __len__(self) -> int:
+        return len(self.table)
+
+    def take(self, rows: Ints) -> "Sample":
+        """Some of the rows, by position."""
+        parts = {name: getattr(self.outcome, name) for name in ("y", "trials", "time")}
+        return replace(
+            self,
+            table=self.table.take(rows),
+            outcome=replace(self.outcome, **{k: v[rows] for k, v in parts.items() if v is not None}),
+            weights=self.weights[rows],
+            offset=self.offset[rows],
+            is_resample=True,
+        )
+
+    def per_row(self, option: str, values: Any) -> pd.Series:
+        """A column name or a vector given for every row of the data, on the rows in use."""
+        whole = read_vector(option, values, replace(self.table, rows=None))
+        return whole if self.table.rows is None else whole.iloc[self.table.rows]
+
+
+def read_vector(option: str, values: Any, table: Table) -> pd.Series:
+    """An option that is a column's name or has a value for each row. A Series is matched by its index."""
+    if isinstance(values, str):
+        table.require([values])
+        return pd.Series(table.column(values))
+    if np.ndim(values) != 1 or len(values) != len(table):
+        raise HierselError(
+            f"{option} must be a column's name or have one value for each of the {len(table):,} rows, "
+            f"but its shape is {np.shape(values)}."
+        )
+    if isinstance(values, pd.Series) and values.index.is_unique and table.index.isin(values.index).all():
+        values = values.loc[table.index]
+    return plain(pd.Series(values).reset_index(drop=True))
+
+
+def draw_sample(specification: Specification, table: Table, family: str, weights: Any = None) -> Sample:
+    """Settle which rows are used, and read their response."""
+    if specification.response is None:
+        raise HierselError("The formula has no response. Write it as 'y ~ ...'.")
+    w = np.ones(len(table)) if weights is None else _read_weights(weights, table)
+    missing = table.missing(specification.columns)
+    if np.isnan(w).any():
+        missing[weights if isinstance(weights, str) else "weights"] = np.isnan(w)
+    dropped = []
+    keep = w != 0
+    if not keep.all():
+        dropped.append(f"{counted(int((~keep).sum()), 'row')} of zero weight left out.")
+    if missing := {name: rows & keep for name, rows in missing.items() if (rows & keep).any()}:
+        keep = _drop_incomplete(missing, keep, dropped)
+
+    functions, label = specification.functions, label_of(specification.response)
+    while True:  # a second time only if some rows turn out to carry no information
+        if keep.sum() < MIN_ROWS:
+            raise HierselError(f"The data has {counted(int(keep.sum()), 'usable row')}. At least {MIN_ROWS} are needed.")
+        rows = table if keep.all() else table.take(np.flatnonzero(keep))
+        values = evaluate(specification.response, rows, {}, functions)
+        outcome = read_outcome(family, label, values, rows.index, weighted=weights is not None)
+        offsets, offset = _read_offsets(specification, rows)
+        empty = (offset == -np.inf) & (outcome.y == 0) & (family == "poisson")
+        empty |= outcome.trials is not None and outcome.trials == 0
+        if not empty.any():
+            break
+        keep[np.flatnonzero(keep)[empty]] = False
+        lacking = "exposure" if family == "poisson" else "trials"
+        dropped.append(f"{counted(int(empty.sum()), 'row')} with no {lacking} dropped.")
+        warn(dropped[-1])
+
+    screening.check_finite(" + ".join(each.label for each in offsets), offset, rows.index)
+    if family == "cox" and not outcome.y.any():
+        raise HierselError(f"{label} has no events, so there is nothing to fit. Check how the event is coded.")
+    if family != "cox" and np.ptp(outcome.y) == 0 and (np.ptp(offset) == 0 or not outcome.y.any() or family == "binomial"):
+        raise HierselError(f"The response {label} is constant, so there is nothing to explain. Check the column.")
+    return Sample(specification, family, rows, outcome, w[keep], offset, offsets, tuple(dropped))
+
+
+def _read_weights(weights: Any, table: Table) -> Floats:
+    values = read_vector("weights", weights, table)
+    if values.dtype.kind not in "fb":
+        raise HierselError(f"The weights must be numbers, not values such as {values.iloc[0]!r}. Convert them.")
+    w = values.to_numpy(dtype=float)
+    screening.check_finite("The weight", np.where(np.isnan(w), 0, w), table.index)
+    if (w < 0).any():
+        raise HierselError(f"The weight is negative in row {table.index[np.argmax(w < 0)]}. Use zero or more.")
+    return w
+
+
+def _drop_incomplete(missing: Mapping[str, Bools], keep: Bools, dropped: list[str]) -> Bools:
+    incomplete = np.any(list(missing.values()), axis=0)
+    lost, total = int(incomplete.sum()), int(keep.sum())
+    counts = sorted(((int(rows.sum()), name) for name, rows in missing.items()), key=lambda each: -each[0])
+    worst = listing([f"{name!r} ({'empty' if k == total else f'{k:,}'})" for k, name in counts], 4)
+    if 2 * lost > total:
+        raise HierselError(
+            f"Dropping incomplete rows would lose {lost:,} of {total:,}, over half. Values are missing in "
+            f"{worst}. Leave those columns out, fill them, or drop the rows yourself with dropna()."
+        )
+    dropped.append(f"{counted(lost, 'row')} of {total:,} dropped for missing values in {worst}.")
+    warn(dropped[-1])
+    return keep & ~incomplete
+
+
+def _read_offsets(specification: Specification, table: Table) -> tuple[tuple[Variable, ...], Floats]:
+    variables, total = [], np.zeros(len(table))
+    for source in specification.offsets:
+        state: dict[str, State] = {}
+        values = evaluate(source, table, state, specification.functions)
+        if not isinstance(values, pd.Series) or values.dtype.kind not in "fb":
+            raise HierselError(f"{source.label} must be one column of numbers. Convert it.")
+        variables.append(Variable(source, state=state))
+        total += values.to_numpy(dtype=float)
+    return tuple(variables), total
+
+
+@dataclass(frozen=True, eq=False)
+class Blocks:
+    """Every variable's columns, as rows of `values`: variable j has those from `starts[j]` to `starts[j + 1]`.
+
+    `codes` are the factors' level numbers. `variables` leaves out the plain numeric columns.
+    """
+
+    values: Floats
+    starts: Ints
+    codes: dict[int, Ints]
+    variables: dict[int, Variable]
+
+
+def read_blocks(sample: Sample) -> Blocks:
+    """Evaluate the predictors. Plain numeric columns, which may be very many, are copied in bulk."""
+    specification, table, n = sample.specification, sample.table, len(sample)
+    number = dict(zip(specification.sources, range(len(specification.sources))))
+    names = table.split(source for source in specification.sources if isinstance(source, str))[0]
+    positions = np.array([number[name] for name in names], dtype=np.intp)
+    widths = np.zeros(len(number), dtype=np.intp)
+    widths[positions] = 1
+
+    variables, learnt = {}, {}
+    for j in np.flatnonzero(widths == 0).tolist():
+        source = specification.sources[j]
+        variables[j], learnt[j] = learn(source, table, specification.functions, not sample.is_resample)
+        widths[j] = variables[j].width
+        if source in specification.squared and not variables[j].is_number:
+            raise HierselError(f"{label_of(source)} is not one column of numbers, so it has no square.")
+    if (cells := int(widths.sum() - len(widths)) * n) > MAX_INDICATOR_CELLS:
+        raise HierselError(
+            f"The factors and bases would take {cells * 8 / 1e9:.1f} GB as columns, and the limit is "
+            f"{MAX_INDICATOR_CELLS * 8 / 1e9:.1f} GB. Merge levels, or leave out {variables[int(widths.argmax())].label}."
+        )
+
+    starts = np.concatenate([[0], np.cumsum(widths)])
+    values = np.empty((starts[-1], n))
+    for piece, numbers in table.numbers(names):
+        values[starts[positions[piece]]] = numbers
+        if not -screening.MAX_MAGNITUDE <= numbers.min() <= numbers.max() <= screening.MAX_MAGNITUDE:
+            for name, column in zip(names[piece], numbers):
+                screening.check_finite(f"Column {name!r}", column, table.index)
+    codes = {j: learnt[j] for j, variable in variables.items() if variable.levels is not None}
+    for j, variable in variables.items():
+        values[starts[j] : starts[j + 1]] = variable.indicators(codes[j]) if j in codes else learnt[j]
+    return Blocks(values, starts, codes, variables)

@@ -1,0 +1,115 @@
+"""What a formula asks for, given only the names of the columns."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Any
+
+from hiersel.errors import HierselError
+from hiersel.formula.expansion import expand
+from hiersel.formula.expressions import Expression, Functions
+from hiersel.formula.spelling import spell_term
+from hiersel.formula.syntax import Source, Square, Syntax, parse
+from hiersel.formula.table import Table
+from hiersel.formula.variables import columns_of, label_of
+from hiersel.terms import Hierarchy, Model, TermGraph, in_order, with_ancestors
+
+MAX_FORCED = 5000
+
+
+@dataclass(frozen=True, eq=False)
+class Specification:
+    """The response, the offsets, the variables (`sources[j]` is variable j) and their term graph.
+
+    `written` is the graph as the formula wrote it, and `graph` adds the parents that the hierarchy needs.
+    """
+
+    formula: str
+    response: Source | None
+    offsets: tuple[Expression, ...]
+    sources: list[Source]
+    squared: list[Source]
+    written: TermGraph
+    graph: TermGraph
+    forced: Model
+    hierarchy: Hierarchy
+    functions: dict[str, Callable[..., Any]]
+
+    @cached_property
+    def labels(self) -> list[str]:
+        return [label_of(source) for source in self.sources]
+
+    @cached_property
+    def columns(self) -> list[str]:
+        """Every column that the formula reads."""
+        sources = [*([] if self.response is None else [self.response]), *self.offsets, *self.sources]
+        return list(dict.fromkeys(name for source in sources for name in columns_of(source)))
+
+    def added_parents(self, most: int) -> list[str]:
+        """The first few terms that the hierarchy added."""
+        added = TermGraph(self.graph.classes, self.graph.patterns - self.written.patterns)
+        return [spell_term(term, self.labels) for term in in_order(islice(added.terms(), most))]
+
+
+def specify(
+    formula: str,
+    table: Table | None,
+    *,
+    hierarchy: Hierarchy = "strong",
+    squares: bool = True,
+    force: str | Sequence[str] | None = None,
+    reserved: Collection[str] = (),
+    scope: Functions | None = None,
+) -> Specification:
+    """Read a formula. The dot leaves out the `reserved` columns, and functions are looked for in `scope`."""
+    names = None if table is None else table.position
+    syntax, forcing = parse(formula, names), _parse_force(force, names)
+    atoms = [atom for leaf in syntax.leaves + forcing.leaves for atom in leaf.atoms]
+    mentioned = [atom.of if isinstance(atom, Square) else atom for atom in atoms if atom is not None]
+    outcome = [*([] if syntax.response is None else [syntax.response]), *syntax.offsets]
+
+    dot: list[str] = []
+    if table is not None:
+        table.require(name for source in outcome + mentioned for name in columns_of(source))
+        taken = {name for source in outcome for name in columns_of(source)}.union(reserved)
+        dot = [name for name in table.position if name not in taken] if len(mentioned) < len(atoms) else []
+    elif len(mentioned) < len(atoms):
+        raise HierselError("The dot stands for the other columns of the data. Pass the data, or name them.")
+
+    expansion = expand(syntax, forcing, dot, squares)
+    if syntax.response in expansion.sources:
+        raise HierselError(
+            f"The response {label_of(syntax.response)} is also a predictor. Remove it from the right of ~."
+        )
+    if expansion.forced.size > MAX_FORCED:
+        raise HierselError(f"force names {expansion.forced.size:,} terms, and the limit is {MAX_FORCED:,}.")
+    functions = {}
+    for source in outcome + expansion.sources if table is not None else ():
+        if isinstance(source, Expression):
+            functions.update(source.find_functions(scope or {}))
+    forced = expansion.forced.closed("strong")
+    graph = TermGraph(forced.classes, expansion.offered.patterns | forced.patterns).closed(hierarchy)
+    return Specification(
+        formula,
+        syntax.response,
+        tuple(syntax.offsets),
+        expansion.sources,
+        expansion.squared,
+        expansion.offered,
+        graph,
+        with_ancestors(forced.terms()),
+        hierarchy,
+        functions,
+    )
+
+
+def _parse_force(force: str | Sequence[str] | None, names: Collection[str] | None) -> Syntax:
+    if isinstance(force, list | tuple) and all(isinstance(term, str) for term in force):
+        force = " + ".join(force)
+    if not isinstance(force, str | None):
+        raise HierselError(f"force must be terms as text, such as 'age + sex', not {type(force).__name__}.")
+    syntax = parse(force, names) if force and force.strip() else Syntax()
+    if syntax.response is not None or syntax.offsets:
+        raise HierselError("force takes terms alone, such as 'age + sex'. The rest belongs in the formula.")
+    return syntax

@@ -1,0 +1,239 @@
+"""A formula's text to a tree of sums and crossings, by formulaic's parser.
+
+formulaic would go on to list every term. Here its syntax tree is only tidied: a run of variables joined
+by `+` becomes one leaf, however long it is.
+"""
+
+import re
+from collections.abc import Container
+from dataclasses import dataclass, field
+
+from formulaic.errors import FormulaicError
+from formulaic.parser import DefaultOperatorResolver
+from formulaic.parser.algos import tokenize, tokens_to_ast
+from formulaic.parser.types import ASTNode, Token
+
+from hiersel.errors import HierselError
+from hiersel.formula.expressions import Expression, parse_expression
+from hiersel.formula.spelling import QUOTED, WORD, unquote
+
+MAX_RANGE = 2_000_000
+
+Source = str | Expression
+"""A column by its name, or a call."""
+
+
+@dataclass(frozen=True)
+class Square:
+    """`I(a^2)`, which is a child of `a` rather than a variable of its own."""
+
+    of: Source
+
+
+Atom = Source | Square
+
+
+@dataclass(eq=False)
+class Leaf:
+    """A sum of variables. None stands for the dot."""
+
+    atoms: list[Atom | None]
+
+
+@dataclass(frozen=True)
+class Sum:
+    """Parts added (True) or removed (False), from left to right."""
+
+    parts: list[tuple[bool, "Node"]]
+
+
+@dataclass(frozen=True)
+class Crossing:
+    """`left * right`, `left : right` or `left / right`."""
+
+    sign: str
+    left: "Node"
+    right: "Node"
+
+
+@dataclass(frozen=True)
+class Power:
+    base: "Node"
+    exponent: int
+
+
+Node = Leaf | Sum | Crossing | Power
+
+
+@dataclass
+class Syntax:
+    """A parsed formula. `leaves` are in the order written."""
+
+    response: Source | None = None
+    tree: Node = field(default_factory=lambda: Sum([]))
+    leaves: list[Leaf] = field(default_factory=list)
+    offsets: list[Expression] = field(default_factory=list)
+
+
+_RESOLVER = DefaultOperatorResolver()
+_WORD = re.compile(f"{WORD}|\x00")
+_HIDDEN = re.compile("\x00(\\d+)\x00")
+_NUMBERED = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
+_MISSING_OPERATOR = "two names have no operator between them. Put a name with spaces in backticks: `my column`."
+_NO_INTERCEPT = (
+    "The formula removes the intercept. Without one, the selection would change whenever a predictor is "
+    "shifted or a factor gets another reference level. Leave out the '- 1' or '+ 0'."
+)
+
+
+def parse(formula: str, columns: Container[str] | None) -> Syntax:
+    """Read a formula, or only its right-hand side."""
+    if not isinstance(formula, str):
+        raise HierselError(f"The formula must be text, such as 'y ~ .^2', not {type(formula).__name__}.")
+    try:
+        return _Reader(formula, columns).read()
+    except FormulaicError as error:
+        cause = str(error).splitlines()[0] if "Missing operator" not in str(error) else _MISSING_OPERATOR
+        raise HierselError(f"The formula could not be read: {cause}") from None
+    except RecursionError:
+        raise HierselError("The formula nests too deeply. Write it with fewer brackets.") from None
+
+
+class _Reader:
+    def __init__(self, formula: str, columns: Container[str] | None) -> None:
+        self.columns, self.syntax = columns, Syntax()
+        # formulaic's tokenizer takes brackets inside strings for syntax, so quoted text is set aside.
+        self.quoted: list[str] = []
+        self.text = re.sub(QUOTED, self._hide, formula.replace("\x00", " "), flags=re.DOTALL)
+        self.text = re.sub(r"\b(?:splines|survival|stats)::", "", self.text.replace("…", "..."))
+
+    def _hide(self, match: re.Match[str]) -> str:
+        self.quoted.append(match[0])
+        return f"\x00{len(self.quoted) - 1}\x00"
+
+    def _restore(self, text: str) -> str:
+        return _HIDDEN.sub(lambda m: self.quoted[int(m[1])], text) if "\x00" in text else text
+
+    def read(self) -> Syntax:
+        if stray := re.search("[`'\"]", self.text):
+            raise HierselError(f"The formula has a {stray[0]} that is never closed. Add its partner.")
+        tokens = list(tokenize(self.text, word_chars=_WORD))
+        root = tokens_to_ast(tokens, _RESOLVER)
+        if isinstance(root, ASTNode) and root.operator.symbol == "~":
+            *left, root = root.args
+            if left:
+                self.syntax.response = self._response(left[0])
+        if root is None:
+            raise HierselError("The formula is empty. Write one such as 'y ~ .^2'.")
+        self.syntax.tree = self._node(root)
+        return self.syntax
+
+    def _response(self, node: ASTNode | Token) -> Source:
+        """The left-hand side is arithmetic, as in R: `y / n ~ x` is a ratio."""
+        if isinstance(node, Token):
+            return self._variable(node)
+        return parse_expression(self._restore(self.text.partition("~")[0].strip()), self.columns)
+
+    def _variable(self, token: Token) -> Source:
+        text = self._restore(token.token)
+        if token.kind is Token.Kind.PYTHON:
+            is_call = re.match(rf"(?:{WORD})+\(", text) and self.text[token.source_start] != "{"
+            return parse_expression(text if is_call else f"I({text})", self.columns)
+        if _HIDDEN.fullmatch(token.token):
+            if text[0] != "`":
+                raise HierselError(f"The formula has the string {text}. Put a column's name in backticks.")
+            return unquote(text)
+        return text
+
+    def _node(self, node: ASTNode | Token) -> Node:
+        if isinstance(node, Token) or node.operator.symbol in ("+", "-"):
+            return self._sum(node)
+        sign = node.operator.symbol
+        if sign in ("^", "**"):
+            exponent = node.args[1].token if isinstance(node.args[1], Token) else ""
+            if not re.fullmatch("[1-9][0-9]{0,5}", exponent):
+                raise HierselError("After ^ comes a whole number, as in (a + b)^2. For a power, write I(a^0.5).")
+            return Power(self._node(node.args[0]), int(exponent))
+        if sign not in ("*", ":", "/", "in"):
+            raise HierselError(f"The formula has a '{sign}' that hiersel has no use for. Join terms with +, * or :.")
+        left, right = map(self._node, node.args)
+        return Crossing(":" if sign == "in" else sign, left, right)
+
+    def _sum(self, node: ASTNode | Token) -> Node:
+        chain: list[tuple[bool, ASTNode | Token]] = []
+        while isinstance(node, ASTNode) and node.operator.symbol in ("+", "-"):  # a loop: chains are long
+            chain.append((node.operator.symbol == "+", node.args[-1]))
+            if len(node.args) == 1:
+                break
+            node = node.args[0]
+        else:
+            chain.append((True, node))
+        chain.reverse()
+
+        parts: list[tuple[bool, Node]] = []
+        run: Leaf | None = None
+        for i, (added, item) in enumerate(chain):
+            if isinstance(item, ASTNode):
+                parts.append((added, self._node(item)))
+                run = None
+                continue
+            if run is None or parts[-1][0] != added:
+                run = Leaf([])
+                parts.append((added, run))
+                self.syntax.leaves.append(run)
+            if item.token == "...":
+                run.atoms += self._range([end for _, end in chain[max(i - 1, 0) : i + 2 : 2]])
+            else:
+                run.atoms += self._atoms(item, added)
+        return parts[0][1] if len(parts) == 1 and parts[0][0] else Sum(parts)
+
+    def _atoms(self, token: Token, added: bool) -> list[Atom | None]:
+        if token.token == ".":
+            return [None]
+        if token.token in ("0", "1"):
+            if added == (token.token == "0"):
+                raise HierselError(_NO_INTERCEPT)
+            return []
+        if token.kind is Token.Kind.VALUE:
+            raise HierselError(
+                f"The formula has the number {token.token} as a term. For a column of that name write "
+                f"`{token.token}`, and put arithmetic inside I()."
+            )
+        variable = self._variable(token)
+        if isinstance(variable, str):
+            return [variable]
+        if variable.label.startswith("offset("):
+            if not added:
+                raise HierselError(f"An offset cannot be subtracted. Write + offset(-{variable.label[6:]}).")
+            self.syntax.offsets += [variable] if variable not in self.syntax.offsets else []
+            return []
+        if square := re.fullmatch(r"I\((.+)\^2\)", variable.label, re.DOTALL):
+            if (base := self._single(square[1])) is not None:
+                return [Square(base)]
+        elif square := re.fullmatch(r"poly\((.+), (?:degree = )?2(?:, raw = \w+)?\)", variable.label, re.DOTALL):
+            if (base := self._single(square[1])) is not None:
+                return [base, Square(base)]
+        return [variable]
+
+    def _single(self, text: str) -> Source | None:
+        """The one name or call that the text consists of, if it does."""
+        hidden = re.sub(QUOTED, self._hide, text, flags=re.DOTALL)
+        tokens = list(tokenize(hidden, word_chars=_WORD))
+        if len(tokens) != 1 or tokens[0].kind not in (Token.Kind.NAME, Token.Kind.PYTHON):
+            return None
+        variable = self._restore(tokens[0].token)
+        if tokens[0].kind is Token.Kind.PYTHON:
+            return parse_expression(variable, self.columns)
+        return unquote(variable) if variable[0] == "`" else variable
+
+    def _range(self, ends: list[ASTNode | Token]) -> list[Atom | None]:
+        """The names strictly between the ends of `x1 + ... + x500`."""
+        names = [self._variable(end) for end in ends if isinstance(end, Token)]
+        matches = [m for name in names if isinstance(name, str) and (m := _NUMBERED.fullmatch(name))]
+        if len(matches) == 2 and matches[0].group(1, 3) == matches[1].group(1, 3):
+            (stem, first, tail), last = matches[0].groups(), int(matches[1][2])
+            if last - int(first) > MAX_RANGE:
+                raise HierselError(f"The range has {last - int(first):,} names, and the limit is {MAX_RANGE:,}.")
+            if last > int(first):
+                return [f"{stem}{k:0{len(first)}}{tail}" for k in range(int(first) + 1, last)]
+        raise HierselError("'...' stands between two names that differ by a rising number: x1 + ... + x500.")
