@@ -123,7 +123,9 @@ class TermGraph:
 
     def _variables_with(self, power: int) -> Bools:
         table = np.zeros(len(self._class_sizes), dtype=bool)
-        table[[pattern[0][0] for pattern in self.patterns if pattern[0][1] == power and len(pattern) == 1]] = 1
+        table[
+            [pattern[0][0] for pattern in self.patterns if pattern[0][1] == power and len(pattern) == 1]
+        ] = 1
         return table[self.classes]
 
     @cached_property
@@ -172,7 +174,9 @@ class TermGraph:
     @cached_property
     def _pair_codes(self) -> Ints:
         width = len(self._class_sizes)
-        return np.array([a * width + b for a, others in self._partners.items() for b in others], dtype=np.intp)
+        return np.array(
+            [a * width + b for a, others in self._partners.items() for b in others], dtype=np.intp
+        )
 
     @cached_property
     def is_complete(self) -> bool:

@@ -69,7 +69,9 @@ class _Algebra:
         numbers = dict(zip(dict.fromkeys(places.values()), itertools.count()))
         self.class_of = {atom: numbers[place] for atom, place in places.items()}
         self.sizes = Counter(self.class_of.values())
-        self.classes_in = {leaf: set(map(self.class_of.__getitem__, atoms)) for leaf, atoms in members.items()}
+        self.classes_in = {
+            leaf: set(map(self.class_of.__getitem__, atoms)) for leaf, atoms in members.items()
+        }
         self.base = {
             group: self.class_of[atom.of] for atom, group in self.class_of.items() if isinstance(atom, Square)
         }
@@ -114,8 +116,8 @@ class _Algebra:
         self.work += len(left) * len(right)
         if self.work > MAX_CROSSINGS:
             raise HierselError(
-                f"The formula crosses {self.work:,} groups of terms that it treats differently, and the limit "
-                f"is {MAX_CROSSINGS:,}. Single out fewer terms by name."
+                f"The formula crosses {self.work:,} groups of terms that it treats differently, and the "
+                f"limit is {MAX_CROSSINGS:,}. Single out fewer terms by name."
             )
         shapes = set()
         for a, b in itertools.product(left, right):

@@ -33,7 +33,7 @@ _CONSTANTS = {"TRUE": True, "FALSE": False, "True": True, "False": False, "NULL"
 _UNLESS_A_COLUMN = {"T": True, "F": False, "pi": np.pi, "np.pi": np.pi, "Inf": np.inf, "np.inf": np.inf}
 _R_SIGNS = {"**": "^", "%": "%%", "//": "%/%", "and": "&", "or": "|", "not": "!", "in": "%in%"}
 _PYTHON_SIGNS = {r_sign: f" {sign} " for sign, r_sign in _R_SIGNS.items()}
-_SPACED = frozenset("+ - * = == != < > <= >= & | %in%".split())
+_SPACED = frozenset(["+", "-", "*", "=", "==", "!=", "<", ">", "<=", ">=", "&", "|", "%in%"])
 _R_FUNCTIONS = {
     **{f"np.{name}": name for name in TRANSFORMS},
     **{"np.where": "ifelse", "np.minimum": "pmin", "np.maximum": "pmax", "np.ceil": "ceiling", "C": "factor"},
@@ -206,7 +206,9 @@ class _Vectorise(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         left, right = (_apply("_number", self.visit(side)) for side in (node.left, node.right))
-        return _apply("_power", left, right) if isinstance(node.op, ast.Pow) else ast.BinOp(left, node.op, right)
+        return (
+            _apply("_power", left, right) if isinstance(node.op, ast.Pow) else ast.BinOp(left, node.op, right)
+        )
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         sides = [self.visit(side) for side in (node.left, *node.comparators)]

@@ -57,7 +57,8 @@ def _numbers(label: str, values: Any, index: pd.Index) -> Floats:
         levels = code_levels(values)[1]
         if len(levels) == 2:
             raise HierselError(
-                f"The response {label} holds the labels {levels[0]!r} and {levels[1]!r}. Use family='binomial'."
+                f"The response {label} holds the labels {levels[0]!r} and {levels[1]!r}. "
+                "Use family='binomial'."
             )
         screening.check_not_numbers(label, [str(level) for level in levels], "")
         raise HierselError(

@@ -88,7 +88,9 @@ def draw_sample(specification: Specification, table: Table, family: str, weights
     functions, label = specification.functions, label_of(specification.response)
     while True:  # a second time only if some rows turn out to carry no information
         if keep.sum() < MIN_ROWS:
-            raise HierselError(f"The data has {counted(int(keep.sum()), 'usable row')}. At least {MIN_ROWS} are needed.")
+            raise HierselError(
+                f"The data has {counted(int(keep.sum()), 'usable row')}. At least {MIN_ROWS} are needed."
+            )
         rows = table if keep.all() else table.take(np.flatnonzero(keep))
         values = evaluate(specification.response, rows, {}, functions)
         outcome = read_outcome(family, label, values, rows.index, weighted=weights is not None)
@@ -104,20 +106,32 @@ def draw_sample(specification: Specification, table: Table, family: str, weights
 
     screening.check_finite(" + ".join(each.label for each in offsets), offset, rows.index)
     if family == "cox" and not outcome.y.any():
-        raise HierselError(f"{label} has no events, so there is nothing to fit. Check how the event is coded.")
-    if family != "cox" and np.ptp(outcome.y) == 0 and (np.ptp(offset) == 0 or not outcome.y.any() or family == "binomial"):
-        raise HierselError(f"The response {label} is constant, so there is nothing to explain. Check the column.")
+        raise HierselError(
+            f"{label} has no events, so there is nothing to fit. Check how the event is coded."
+        )
+    if (
+        family != "cox"
+        and np.ptp(outcome.y) == 0
+        and (np.ptp(offset) == 0 or not outcome.y.any() or family == "binomial")
+    ):
+        raise HierselError(
+            f"The response {label} is constant, so there is nothing to explain. Check the column."
+        )
     return Sample(specification, family, rows, outcome, w[keep], offset, offsets, tuple(dropped))
 
 
 def _read_weights(weights: Any, table: Table) -> Floats:
     values = read_vector("weights", weights, table)
     if values.dtype.kind not in "fb":
-        raise HierselError(f"The weights must be numbers, not values such as {values.iloc[0]!r}. Convert them.")
+        raise HierselError(
+            f"The weights must be numbers, not values such as {values.iloc[0]!r}. Convert them."
+        )
     w = values.to_numpy(dtype=float)
     screening.check_finite("The weight", np.where(np.isnan(w), 0, w), table.index)
     if (w < 0).any():
-        raise HierselError(f"The weight is negative in row {table.index[np.argmax(w < 0)]}. Use zero or more.")
+        raise HierselError(
+            f"The weight is negative in row {table.index[np.argmax(w < 0)]}. Use zero or more."
+        )
     return w
 
 
@@ -150,7 +164,7 @@ def _read_offsets(specification: Specification, table: Table) -> tuple[tuple[Var
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
-    """Every variable's columns, as rows of `values`: variable j has those from `starts[j]` to `starts[j + 1]`.
+    """Every variable's columns, as rows of `values`: variable j has `starts[j]` to `starts[j + 1]`.
 
     `codes` are the factors' level numbers. `variables` leaves out the plain numeric columns.
     """
@@ -180,7 +194,8 @@ def read_blocks(sample: Sample) -> Blocks:
     if (cells := int(widths.sum() - len(widths)) * n) > MAX_INDICATOR_CELLS:
         raise HierselError(
             f"The factors and bases would take {cells * 8 / 1e9:.1f} GB as columns, and the limit is "
-            f"{MAX_INDICATOR_CELLS * 8 / 1e9:.1f} GB. Merge levels, or leave out {variables[int(widths.argmax())].label}."
+            f"{MAX_INDICATOR_CELLS * 8 / 1e9:.1f} GB. Merge levels, or leave out "
+            f"{variables[int(widths.argmax())].label}."
         )
 
     starts = np.concatenate([[0], np.cumsum(widths)])

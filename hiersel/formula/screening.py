@@ -34,7 +34,9 @@ def refuse_dates(label: str, example: object) -> HierselError:
 
 def check_not_numbers(label: str, levels: Sequence[str], cure: str) -> None:
     """Refuse text that is mostly numbers. A few numbers beside real labels, as in 0, 1, 2+, is a factor."""
-    numbers = [text for text in levels if _NUMBER.fullmatch(text.strip()) or _QUANTITY.fullmatch(text.strip())]
+    numbers = [
+        text for text in levels if _NUMBER.fullmatch(text.strip()) or _QUANTITY.fullmatch(text.strip())
+    ]
     others = sorted(set(levels).difference(numbers))
     blanks = all(text.strip().casefold() in _NO_VALUE or text.startswith("#") for text in others)
     ranges = any(text.lstrip()[0] in "<>≤≥" for text in numbers)
@@ -59,8 +61,9 @@ def check_factor(name: str, spelt: str, levels: Sequence[object], rows: int, dec
     unique = len(levels) > max(rows / 2, 8) or len(levels) == rows > 3
     if unique or (len(levels) > MAX_TEXT_LEVELS and not declared):
         raise HierselError(
-            f"Column {name!r} has {len(levels):,} different values in {rows:,} rows, such as {levels[0]!r}, so "
-            f"it looks like an identifier or free text. Leave it out with (. - {spelt}), or write factor({spelt})."
+            f"Column {name!r} has {len(levels):,} different values in {rows:,} rows, such as {levels[0]!r}, "
+            f"so it looks like an identifier or free text. Leave it out with (. - {spelt}), or write "
+            f"factor({spelt})."
         )
 
 
@@ -68,7 +71,8 @@ def check_levels(label: str, levels: Sequence[object]) -> None:
     """Refuse too many levels, and warn of those that look like one level typed two ways."""
     if len(levels) > MAX_LEVELS:
         raise HierselError(
-            f"{label} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. Merge levels, or leave it out."
+            f"{label} has {len(levels):,} levels, and the limit is {MAX_LEVELS:,}. "
+            "Merge levels, or leave it out."
         )
     folded = {level: level.strip().casefold() for level in levels if isinstance(level, str)}
     counts = Counter(folded.values())
@@ -85,5 +89,9 @@ def check_finite(label: str, values: Floats, index: pd.Index) -> None:
     if bad.any():
         row, column = np.argwhere(bad.T)[0]
         value = np.atleast_2d(values)[column, row]
-        cure = f"The limit is {MAX_MAGNITUDE:g}: rescale it" if np.isfinite(value) else "Correct or drop such rows"
+        cure = (
+            f"The limit is {MAX_MAGNITUDE:g}: rescale it"
+            if np.isfinite(value)
+            else "Correct or drop such rows"
+        )
         raise HierselError(f"{label} is {value} in row {index[row : row + 1].tolist()[0]!r}. {cure}.")

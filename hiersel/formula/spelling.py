@@ -12,10 +12,10 @@ QUOTED = r"""`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 WORD = r"[\w.]|[^\x00-\x7f\s]"
 """One character of a bare name. Accents that combine with a letter are not word characters to `re`."""
 
-_RESERVED = frozenset(
-    "if else repeat while function for in next break TRUE FALSE NULL Inf NaN NA NA_integer_ NA_real_ "
-    "NA_character_ NA_complex_ True False None".split()
-)
+_RESERVED = {
+    *("if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL"),
+    *("Inf", "NaN", "NA", "NA_integer_", "NA_real_", "NA_character_", "NA_complex_", "True", "False", "None"),
+}
 _ESCAPES = {"\n": "n", "\r": "r", "\t": "t"}
 _UNESCAPES = {letter: character for character, letter in _ESCAPES.items()}
 _BARE = re.compile(r"(?:[^\W\d_]|\.+[^\W\d])[\w.]*")

@@ -78,8 +78,11 @@ class Syntax:
 _RESOLVER = DefaultOperatorResolver()
 _WORD = re.compile(f"{WORD}|\x00")
 _HIDDEN = re.compile("\x00(\\d+)\x00")
+_SQUARE = re.compile(r"I\((.+)\^2\)|poly\((.+), (?:degree = )?2(?:, raw = \w+)?\)", re.DOTALL)
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
-_MISSING_OPERATOR = "two names have no operator between them. Put a name with spaces in backticks: `my column`."
+_MISSING_OPERATOR = (
+    "two names have no operator between them. Put a name with spaces in backticks: `my column`."
+)
 _NO_INTERCEPT = (
     "The formula removes the intercept. Without one, the selection would change whenever a predictor is "
     "shifted or a factor gets another reference level. Leave out the '- 1' or '+ 0'."
@@ -152,10 +155,14 @@ class _Reader:
         if sign in ("^", "**"):
             exponent = node.args[1].token if isinstance(node.args[1], Token) else ""
             if not re.fullmatch("[1-9][0-9]{0,5}", exponent):
-                raise HierselError("After ^ comes a whole number, as in (a + b)^2. For a power, write I(a^0.5).")
+                raise HierselError(
+                    "After ^ comes a whole number, as in (a + b)^2. For a power, write I(a^0.5)."
+                )
             return Power(self._node(node.args[0]), int(exponent))
         if sign not in ("*", ":", "/", "in"):
-            raise HierselError(f"The formula has a '{sign}' that hiersel has no use for. Join terms with +, * or :.")
+            raise HierselError(
+                f"The formula has a '{sign}' that hiersel has no use for. Join terms with +, * or :."
+            )
         left, right = map(self._node, node.args)
         return Crossing(":" if sign == "in" else sign, left, right)
 
@@ -207,12 +214,9 @@ class _Reader:
                 raise HierselError(f"An offset cannot be subtracted. Write + offset(-{variable.label[6:]}).")
             self.syntax.offsets += [variable] if variable not in self.syntax.offsets else []
             return []
-        if square := re.fullmatch(r"I\((.+)\^2\)", variable.label, re.DOTALL):
-            if (base := self._single(square[1])) is not None:
-                return [Square(base)]
-        elif square := re.fullmatch(r"poly\((.+), (?:degree = )?2(?:, raw = \w+)?\)", variable.label, re.DOTALL):
-            if (base := self._single(square[1])) is not None:
-                return [base, Square(base)]
+        square = _SQUARE.fullmatch(variable.label)
+        if square and (base := self._single(square[1] or square[2])) is not None:
+            return [Square(base)] if square[1] else [base, Square(base)]
         return [variable]
 
     def _single(self, text: str) -> Source | None:
@@ -233,7 +237,9 @@ class _Reader:
         if len(matches) == 2 and matches[0].group(1, 3) == matches[1].group(1, 3):
             (stem, first, tail), last = matches[0].groups(), int(matches[1][2])
             if last - int(first) > MAX_RANGE:
-                raise HierselError(f"The range has {last - int(first):,} names, and the limit is {MAX_RANGE:,}.")
+                raise HierselError(
+                    f"The range has {last - int(first):,} names, and the limit is {MAX_RANGE:,}."
+                )
             if last > int(first):
                 return [f"{stem}{k:0{len(first)}}{tail}" for k in range(int(first) + 1, last)]
         raise HierselError("'...' stands between two names that differ by a rising number: x1 + ... + x500.")

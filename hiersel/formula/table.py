@@ -73,11 +73,13 @@ class Table:
         if name in self.matrices:
             return self.matrices[name] if self.rows is None else self.matrices[name][self.rows]
         values = self.frame.iloc[:, self.position[name]].array
-        return plain(pd.Series(values if self.rows is None else values.take(self.rows), name=name, copy=False))
+        return plain(
+            pd.Series(values if self.rows is None else values.take(self.rows), name=name, copy=False)
+        )
 
     def split(self, names: Iterable[str]) -> tuple[list[str], list[str]]:
         """The names of columns stored as numbers, and the other names."""
-        is_number, numbers, others = self.is_number.tolist(), [], []
+        is_number, numbers, others = self.is_number.tolist(), list[str](), list[str]()
         for name in names:
             (numbers if is_number[self.position[name]] else others).append(name)
         return numbers, others
@@ -126,8 +128,7 @@ def _as_frame(data: Any) -> tuple[pd.DataFrame, dict[str, Floats]]:
     if isinstance(data, pd.DataFrame):
         return data.copy(deep=False), {}
     if hasattr(data, "get_columns"):  # polars, whose own to_pandas needs pyarrow
-        levels = {c.name: c.dtype.categories.to_list() for c in data.get_columns() if hasattr(c.dtype, "categories")
-                  and hasattr(c.dtype.categories, "to_list")}  # fmt: skip
+        levels = {c.name: c.dtype.categories.to_list() for c in data if type(c.dtype).__name__ == "Enum"}
         data = {c.name: c.to_numpy() for c in data.get_columns()}
         data.update({name: pd.Categorical(data[name], order) for name, order in levels.items()})
     elif hasattr(data, "to_pandas"):

@@ -6,6 +6,7 @@ dictionary of plain values that it fills on the training rows and reads on new o
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -121,7 +122,13 @@ def C(x: Any, reference: Any = None, levels: Any = None, *, _state: State) -> pd
 
 
 def cut(
-    x: Any, breaks: Any, labels: Any = None, include_lowest: bool = False, right: bool = True, *, _state: State
+    x: Any,
+    breaks: Any,
+    labels: Any = None,
+    include_lowest: bool = False,
+    right: bool = True,
+    *,
+    _state: State,
 ) -> pd.Categorical:
     x = _numbers(x)
     if not _state:
@@ -136,7 +143,7 @@ def cut(
         codes[x == edges[0 if right else -1]] = 0 if right else len(edges) - 2
     shape = "({},{}]" if right else "[{},{})"
     digits = next(d for d in range(3, 18) if len({f"{edge:.{d}g}" for edge in edges}) == len(set(edges)))
-    names = [shape.format(f"{a:.{digits}g}", f"{b:.{digits}g}") for a, b in zip(edges, edges[1:])]
+    names = [shape.format(f"{a:.{digits}g}", f"{b:.{digits}g}") for a, b in pairwise(edges)]
     codes[codes == len(names)] = -1
     return pd.Categorical.from_codes(codes, names if labels is None else list(labels))
 
@@ -162,12 +169,26 @@ def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
 
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     name: _elementwise(getattr(np, name))
-    for name in "abs sqrt exp expm1 log log1p log2 log10 sin cos tan tanh sign floor ceil square power "
-    "minimum maximum clip arcsin arctan arcsinh".split()
+    for name in (
+        *("abs", "sqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "tanh"),
+        *(
+            "sign",
+            "floor",
+            "ceil",
+            "square",
+            "power",
+            "minimum",
+            "maximum",
+            "clip",
+            "arcsin",
+            "arctan",
+            "arcsinh",
+        ),
+    )
 }
 
 _SUMMARIES: dict[str, Callable[..., Any]] = {
-    name: getattr(np, name) for name in "mean median min max sum quantile".split()
+    name: getattr(np, name) for name in ["mean", "median", "min", "max", "sum", "quantile"]
 }
 
 TRANSFORMS: dict[str, Callable[..., Any]] = {

@@ -182,7 +182,9 @@ def learn(source: Source, table: Table, functions: Functions, check: bool) -> tu
     if check:
         declared = isinstance(values.dtype, pd.CategoricalDtype)
         if isinstance(source, str) or not declared:
-            screening.check_factor(source if isinstance(source, str) else label, label, levels, len(table), declared)
+            screening.check_factor(
+                source if isinstance(source, str) else label, label, levels, len(table), declared
+            )
         screening.check_levels(label, levels)
     return Variable(source, max(len(levels) - 1, 1), levels, state), codes
 
@@ -194,8 +196,12 @@ def _check_row_by_row(
     rows = np.arange(len(table))[len(table) // 2 :]
     again, before = np.asarray(evaluate(source, table.take(rows), state, functions)), np.asarray(values)[rows]
     numeric = again.dtype.kind == before.dtype.kind == "f" and again.shape == before.shape
-    if not (np.allclose(again, before, rtol=1e-9, atol=0, equal_nan=True) if numeric else np.array_equal(again, before)):
+    if not (
+        np.allclose(again, before, rtol=1e-9, atol=0, equal_nan=True)
+        if numeric
+        else np.array_equal(again, before)
+    ):
         raise HierselError(
-            f"The value of {label_of(source)} in one row depends on the other rows, so predictions for new rows "
-            "would be wrong. Add it to the data as a column."
+            f"The value of {label_of(source)} in one row depends on the other rows, so predictions for new "
+            "rows would be wrong. Add it to the data as a column."
         )
