@@ -1,0 +1,174 @@
+// The term graph at one step: variables on a ring, products as chords, squares as loops.
+
+const GRAPH_HEIGHT = 372;
+
+function createGraph(app) {
+  const { data } = app;
+  const largest = data.steps.reduce((most, step) => Math.max(most, ...step.sizes.map(Math.abs)), 0) || 1;
+  const mainEffects = new Map(data.terms.map((term, id) => [term.variables.join(), id]));
+  let width, radius, places;
+
+  const [ring, opened] = [svg("circle", { class: "hs-grid" }), svg("path", { class: "hs-line hs-opened" })];
+  const [edgeLayer, nodeLayer, labelLayer, shareLayer] = [svg("g"), svg("g"), svg("g"), svg("g")];
+  const highlight = svg("path", { class: "hs-halo" });
+  const empty = svg("text", { "text-anchor": "middle", class: "hs-tick" });
+  const scene = svg("g", {}, ring, opened, highlight, edgeLayer, nodeLayer, labelLayer, shareLayer, empty);
+  const chart = svg("svg", { height: GRAPH_HEIGHT, role: "img", "aria-label": "Term graph" }, scene);
+  const note = html("div", { class: "hs-note hs-clamp" });
+
+  const edge = () => svg("g", {}, svg("path", { class: "hs-target" }), svg("path"));
+  const showEdges = pool(edgeLayer, edge, (node, term) => {
+    const d = outline(term.variables).d;
+    const opacity = data.stability ? 0.2 + 0.8 * term.frequency : 0.85;
+    const thickness = 1 + 6 * crowding() * Math.sqrt(Math.abs(term.size) / largest);
+    patch(node.firstChild, { d });
+    const style = `stroke-width:${thickness.toFixed(1)};stroke-opacity:${opacity}`;
+    patch(node.lastChild, { d, style, class: `hs-line ${styleOf(term, term.size)}` });
+  });
+  const dot = () => svg("g", {}, svg("circle"), svg("circle", { class: "hs-share", pathLength: 1 }));
+  const showNodes = pool(nodeLayer, dot, (node, { j, r, main, id }) => {
+    patch(node, { transform: `translate(${places[j].join()})rotate(-90)` });
+    patch(node.firstChild, { r, class: main ? "hs-node" : "hs-node hs-hollow" });
+    const share = data.terms[id]?.frequency ?? 0;
+    patch(node.lastChild, { r: share ? r + 2.5 : 0, "stroke-dasharray": `${share} 1` });
+  });
+  const showLabels = pool(labelLayer, () => svg("text", { class: "hs-name" }), (node, label) => {
+    patch(node, { transform: label.transform, "text-anchor": label.anchor }, label.text);
+  });
+  const share = () => svg("text", { class: "hs-percent", "text-anchor": "middle" });
+  const showShares = pool(shareLayer, share, (node, { x, y, text }) => patch(node, { x, y: y + 4 }, text));
+
+  function crowding() {
+    return Math.max(0.3, Math.min(1, 4.5 / Math.sqrt(app.model.terms.length)));
+  }
+
+  // The path of a term, and a point on it for a label.
+  function outline(variables) {
+    const ends = [...new Set(variables)].map((j) => places[j]);
+    const round = (point) => point.map((value) => Math.round(10 * value) / 10);
+    if (ends.length === 1) {
+      const [[x, y]] = ends;
+      const reach = (20 * variables.length + 12) / radius;
+      const handle = (side) => round([x - reach * (x + 0.6 * side * y), y - reach * (y - 0.6 * side * x)]);
+      const d = variables.length === 1 ? `M${x} ${y}h0` : `M${x} ${y}C${handle(1)} ${handle(-1)} ${x} ${y}`;
+      return { d, middle: [x * (1 - 0.75 * reach), y * (1 - 0.75 * reach)] };
+    }
+    const mean = [0, 1].map((axis) => ends.reduce((sum, end) => sum + end[axis], 0) / ends.length);
+    const hub = round(mean.map((value) => value * (variables.length > 2 ? 0.7 : 0.45)));
+    if (variables.length === 2) {
+      return { d: `M${ends[0]}Q${hub} ${ends[1]}`, middle: mean.map((value) => 0.725 * value) };
+    }
+    return { d: `${ends.map((end) => `M${hub}L${end}`).join("")}M${hub}m-3 0l3-3 3 3-3 3z`, middle: hub };
+  }
+
+  function overlap(a, b) {
+    return Math.abs(a.x - b.x) < (a.width + b.width) / 2 + 4 && Math.abs(a.y - b.y) < LINE_HEIGHT;
+  }
+
+  function levelLabel({ j, r, id }) {
+    const [cos, sin] = places[j].map((value) => value / radius);
+    const side = Math.abs(cos) < 0.1 ? 0 : Math.sign(cos);
+    const [x, y] = [(radius + r + 7) * cos, (radius + r + 7) * sin + 7 * sin ** 3];
+    const text = shorten(data.variables[j].label, side ? width / 2 - Math.abs(x) - 2 : Math.min(width / 2, 190));
+    const box = { x: x + (side * textWidth(text)) / 2, y, width: textWidth(text) };
+    return { id, text, ...box, anchor: ["end", "middle", "start"][side + 1], transform: `translate(${x} ${y + 4})` };
+  }
+
+  function radialLabel({ j, r, id }) {
+    const [cos, sin] = places[j].map((value) => value / radius);
+    const start = radius + r + 6;
+    const room = Math.min((width / 2 - 7) / Math.abs(cos), (GRAPH_HEIGHT / 2 - 5) / Math.abs(sin)) - start;
+    const degrees = (180 / Math.PI) * Math.atan2(sin, cos) + (cos < 0 ? 180 : 0);
+    const transform = `rotate(${degrees})translate(${cos < 0 ? -start : start} 4)`;
+    return { id, text: shorten(data.variables[j].label, room), anchor: cos < 0 ? "end" : "start", transform };
+  }
+
+  function keepApart(items, clash) {
+    const kept = [];
+    for (const item of items) if (!kept.some((other) => clash(item, other))) kept.push(item);
+    return kept;
+  }
+
+  // Level if they all fit that way. Otherwise like spokes, and where even those touch the weaker one goes.
+  function labelsFor(nodes) {
+    const level = nodes.length <= 30 ? keepApart(nodes.map(levelLabel), overlap) : [];
+    if (level.length === nodes.length) return level;
+    const touch = ({ j }, { j: k }) => Math.hypot(places[j][0] - places[k][0], places[j][1] - places[k][1]) < 12;
+    return keepApart(nodes.toSorted((a, b) => b.strength - a.strength), touch).map(radialLabel);
+  }
+
+  function resize() {
+    width = chart.clientWidth;
+    const longest = data.variables.reduce((most, { label }) => Math.max(most, textWidth(label)), 0);
+    const [beside, above] = [Math.min(longest, 0.24 * width), Math.min(longest, data.variables.length > 12 ? 52 : 14)];
+    radius = Math.min(width / 2 - beside - 22, GRAPH_HEIGHT / 2 - above - 22);
+    const at = (angle) => [Math.sin(angle), -Math.cos(angle)].map((value) => Math.round(10 * radius * value) / 10);
+    places = data.variables.map(({ angle }) => at(angle));
+    patch(scene, { transform: `translate(${width / 2} ${GRAPH_HEIGHT / 2})` });
+    patch(ring, { r: radius });
+  }
+
+  function draw() {
+    const { model } = app;
+    const products = model.terms.filter((term) => term.variables.length > 1);
+    const strongest = new Map();
+    for (const term of model.terms.toSorted((a, b) => Math.abs(a.size) - Math.abs(b.size))) {
+      for (const j of term.variables) strongest.set(j, term);
+    }
+    const nodes = model.variables.map((j) => {
+      const main = model.byId.get(mainEffects.get(String(j)));
+      const r = +(crowding() * (4 + 7 * Math.sqrt(Math.abs(main?.size ?? 0) / largest)) + 0.5).toFixed(1);
+      return { j, r, main, id: (main ?? strongest.get(j)).id, strength: Math.abs(strongest.get(j).size) };
+    });
+    const labels = labelsFor(nodes);
+    patch(opened, { d: model.candidates.map((variables) => outline(variables).d).join("") });
+    patch(empty, {}, nodes.length ? "" : "No terms at this step");
+    showEdges(products);
+    showNodes(nodes.map((node) => (node.main ? node : { ...node, id: undefined })));
+    showLabels(labels);
+    const shares = (data.stability && products.length <= 20 ? products : []).map((term) => {
+      const [x, y] = outline(term.variables).middle;
+      return { id: term.id, x, y, width: 30, text: percent(term.frequency) };
+    });
+    showShares(keepApart(shares, overlap));
+    patch(note, {}, caption(model, nodes.length - labels.length));
+    patch(note, { title: note.textContent });
+    point();
+  }
+
+  function caption(model, unnamed) {
+    const sentences = [];
+    if (model.opened) {
+      const drawn = model.candidates.length < model.opened ? ` (${model.candidates.length || "none"} drawn)` : "";
+      sentences.push(`Marginality has just opened ${counted(model.opened, "candidate")}${drawn}.`);
+    }
+    const inside = new Set(model.terms.map((term) => term.label));
+    const absent = (data.stability ?? []).filter(({ label }) => !inside.has(label));
+    const named = absent.map(({ label, frequency }) => `${label} (${percent(frequency)})`);
+    if (absent.length) sentences.push(`Often selected, but not here: ${listing(named, 2)}.`);
+    if (unnamed) sentences.push(`Point at a node for the ${counted(unnamed, "name")} left out.`);
+    return sentences.join(" ");
+  }
+
+  function point() {
+    const term = app.model.byId.get(app.hovered ?? app.term);
+    const size = term?.variables.length === 1 ? 30 * crowding() : 6 + 9 * crowding();
+    patch(highlight, { d: term ? outline(term.variables).d : "", "stroke-width": size });
+  }
+
+  const itemAt = (event) => event.target.item ?? event.target.parentNode.item;
+  chart.addEventListener("pointermove", (event) => {
+    const item = itemAt(event);
+    if (!item) app.hover(null);
+    else if (item.id === undefined) app.hover(null, event, [data.variables[item.j].label, "In products only"]);
+    else app.hover(item.id, event, describeTerm(data, app.model, item.id));
+  });
+  chart.addEventListener("pointerleave", () => app.hover(null));
+  chart.addEventListener("click", (event) => itemAt(event)?.id !== undefined && app.pick(itemAt(event).id));
+
+  const keys = [key("hs-positive", "+"), key("hs-negative", "−")];
+  if (data.terms.some((term) => styleOf(term) === "hs-unsigned")) keys.push(key("hs-unsigned", "no sign"));
+  if (data.steps.some((step) => step.candidates.length)) keys.push(key("hs-opened", "just opened"));
+  if (data.stability) keys.push(key("hs-share", "stability"));
+  return { node: panel("graph", "Term graph", keys, chart, note), resize, draw, point };
+}

@@ -1,0 +1,90 @@
+// The arithmetic of one step's model: its coefficients under any origin, and its fitted response.
+// The linear predictor is  constant + Σ coefficients · ⊗(columns − centre)  over the step's terms.
+
+const INVERSE_LINKS = { identity: (eta) => eta, log: Math.exp, logit: (eta) => 1 / (1 + Math.exp(-eta)) };
+
+function modelAt(data, index) {
+  const step = data.steps[index];
+  let start = 0;
+  const terms = step.terms.map((id, i) => {
+    const term = data.terms[id];
+    const width = term.variables.reduce((product, j) => product * data.variables[j].centre.length, 1);
+    return { ...term, id, size: step.sizes[i], coefficients: step.coefficients.slice(start, (start += width)) };
+  });
+  const variables = [...new Set(terms.flatMap((term) => term.variables))].sort((a, b) => a - b);
+  return { ...step, index, terms, variables, byId: new Map(terms.map((term) => [term.id, term])) };
+}
+
+function styleOf(term, size) {
+  if (term.variables.length === 1) return "hs-main";
+  if (!term.signed) return "hs-unsigned";
+  return size < 0 ? "hs-negative" : "hs-positive";
+}
+
+// The array, of shape (outer, width, inner), times a vector along its middle axis.
+function contract(array, vector, inner) {
+  const result = new Array(array.length / vector.length).fill(0);
+  array.forEach((value, i) => {
+    const outer = Math.floor(i / (inner * vector.length));
+    result[outer * inner + (i % inner)] += value * vector[Math.floor(i / inner) % vector.length];
+  });
+  return result;
+}
+
+// The coefficients on uncentred columns, as a map from "3,7" to {variables, values}, where "" is the
+// intercept. Writing x − centre as (x − origin) + (origin − centre) splits a term in two at each variable.
+function rawCoefficients(data, model, origins) {
+  const blocks = new Map([["", { variables: [], values: [model.constant] }]]);
+  const split = (kept, rest, values) => {
+    if (!rest.length) {
+      const name = kept.join();
+      if (blocks.has(name)) values.forEach((value, i) => (blocks.get(name).values[i] += value));
+      else blocks.set(name, { variables: kept, values: [...values] });
+      return;
+    }
+    const [j, ...later] = rest;
+    const inner = later.reduce((product, k) => product * data.variables[k].centre.length, 1);
+    const gap = data.variables[j].centre.map((centre) => (origins.get(j) ?? 0) - centre);
+    split([...kept, j], later, values);
+    split(kept, later, contract(values, gap, inner));
+  };
+  for (const term of model.terms) split([], term.variables, term.coefficients);
+  return blocks;
+}
+
+function columnNames(data, variables) {
+  let names = [""];
+  for (const j of new Set(variables)) {
+    const power = variables.filter((k) => k === j).length;
+    const own = data.variables[j].columns.map((name) => (power > 1 ? `I(${name}^${power})` : name));
+    names = names.flatMap((name) => own.map((next) => (name ? `${name}:${next}` : next)));
+  }
+  return names;
+}
+
+// The fitted response where `settings` maps some variables to their columns. The rest are at their means.
+function fittedAt(data, model, settings) {
+  let eta = model.constant;
+  for (const { variables, coefficients } of model.terms) {
+    if (!variables.every((j) => settings.has(j))) continue;
+    const centred = (j) => settings.get(j).map((value, k) => value - data.variables[j].centre[k]);
+    eta += variables.reduceRight((values, j) => contract(values, centred(j), 1), coefficients)[0];
+  }
+  return INVERSE_LINKS[data.link](eta);
+}
+
+// The variables that share a product with variable j, strongest first.
+function partnersOf(model, j) {
+  const products = model.terms.filter((term) => term.variables.includes(j));
+  const strongest = products.sort((a, b) => Math.abs(b.size) - Math.abs(a.size));
+  return [...new Set(strongest.flatMap((term) => term.variables))].filter((k) => k !== j);
+}
+
+function describeTerm(data, model, id) {
+  const [term, size] = [data.terms[id], model.byId.get(id)?.size];
+  const measure = term.signed ? "Standardised coefficient" : "Standardised size";
+  const lines = [term.label, size === undefined ? "Not in the model" : `${measure} ${number(size, 3)}`];
+  lines[1] += ` at step ${model.index}`;
+  if (data.stability) lines.push(`Selected in ${percent(term.frequency)} of resamples`);
+  return lines;
+}

@@ -1,0 +1,121 @@
+// The coefficient table, and the control that moves a variable's origin.
+
+function createTable(app) {
+  const { data } = app;
+  const cell = (name, ...children) => html("span", { role: "cell", class: name }, ...children);
+  const heads = ["Term", "Standardised", "On the data's scale", ...(data.stability ? ["Stability"] : [])];
+  const head = html("div", { role: "row", class: "hs-row hs-heading" });
+  head.append(...heads.map((text) => html("span", { role: "columnheader" }, text)));
+  const body = html("div", { role: "table", "aria-label": "Coefficients", class: "hs-rows", tabindex: 0 }, head);
+  body.classList.toggle("hs-with-stability", Boolean(data.stability));
+
+  const row = () => {
+    const size = cell("hs-size", html("span", { class: "hs-track" }, html("i")), html("span"));
+    const cells = [cell("hs-term"), size, cell("hs-estimate"), ...(data.stability ? [cell("hs-frequency")] : [])];
+    return html("div", { role: "row" }, ...cells);
+  };
+  const showRows = pool(body, row, (node, { id, name, kind, term, reach, value, moved }) => {
+    const [label, size, estimate, frequency] = node.children;
+    patch(node, { class: `hs-row ${kind}${term && id === app.term ? " hs-picked" : ""}` });
+    patch(label, { title: kind === "hs-implied" ? `${name}: not selected, but implied by a product` : name }, name);
+    const bar = { class: term ? styleOf(term, term.size) : "", style: `transform:scaleX(${reach?.toFixed(2) ?? 0})` };
+    patch(size.firstChild.firstChild, bar);
+    patch(size.lastChild, {}, term ? number(term.size, 3) : kind === "hs-implied" ? "implied" : "");
+    patch(estimate, { class: moved ? "hs-estimate hs-moved" : "hs-estimate" }, value === undefined ? "" : number(value));
+    if (frequency) patch(frequency, {}, term ? percent(term.frequency) : "");
+  });
+
+  function rowsOf(model) {
+    const blocks = rawCoefficients(data, model, app.origins);
+    const before = app.origins.size ? rawCoefficients(data, model, new Map()) : blocks;
+    const largest = Math.max(...model.terms.map((term) => Math.abs(term.size))) || 1;
+    const selected = new Map(model.terms.map((term) => [term.variables.join(), term]));
+    const implied = [...blocks.keys()].filter((name) => name && !selected.has(name));
+    return [...(data.intercept ? [""] : []), ...selected.keys(), ...implied].flatMap((name) => {
+      const [{ variables, values }, term] = [blocks.get(name), selected.get(name)];
+      const names = name ? columnNames(data, variables) : ["Intercept"];
+      const columns = values.map((value, i) => ({
+        id: term?.id,
+        name: names[i],
+        kind: term || !name ? "" : "hs-implied",
+        value,
+        moved: value !== before.get(name).values[i],
+      }));
+      if (!term) return columns;
+      const own = { term, reach: term.size / largest };
+      if (values.length === 1) return { ...columns[0], ...own };
+      const parts = columns.map((column) => ({ ...column, kind: "hs-part" }));
+      return [{ id: term.id, name: term.label, kind: "", ...own }, ...parts];
+    });
+  }
+
+  const origin = createOrigin(app);
+  function draw() {
+    const rows = rowsOf(app.model);
+    showRows(rows);
+    origin.draw(rows.filter((row) => row.moved).map((row) => row.name));
+  }
+
+  const idAt = (event) => event.target.closest(".hs-row")?.item?.id ?? null;
+  body.addEventListener("click", (event) => idAt(event) !== null && app.pick(idAt(event)));
+  body.addEventListener("pointermove", (event) => app.hover(idAt(event)));
+  body.addEventListener("pointerleave", () => app.hover(null));
+  body.addEventListener("keydown", (event) => {
+    const move = { ArrowUp: -1, ArrowDown: 1 }[event.key];
+    if (!move || !app.model.terms.length) return;
+    event.preventDefault();
+    const at = app.model.terms.findIndex((term) => term.id === app.focus()?.id);
+    app.pick(app.model.terms.at((at + move) % app.model.terms.length).id);
+    body.querySelector(".hs-picked").scrollIntoView({ block: "nearest" });
+  });
+  return { node: panel("table", "Coefficients", [], body, origin.node), draw };
+}
+
+function createOrigin(app) {
+  const { data } = app;
+  const choice = html("select", { "aria-label": "Variable whose origin moves", onchange: () => choose(+choice.value) });
+  const slider = html("input", { type: "range", step: "any", "aria-label": "Origin", oninput: () => slide() });
+  const field = html("input", { type: "number", step: "any", "aria-label": "Origin as a number" });
+  field.addEventListener("input", () => Number.isFinite(field.valueAsNumber) && move(field.valueAsNumber));
+  const mean = html("button", { onclick: () => move(data.variables[j].centre[0]) }, "Mean");
+  const reset = html("button", { onclick: () => (app.origins.clear(), app.redraw()) }, "Reset");
+  const controls = html("div", { class: "hs-controls" }, "Origin of", choice, slider, field, mean, reset);
+  const verdict = html("div", { class: "hs-note hs-clamp" });
+  let j, chosen;
+
+  function choose(variable) {
+    chosen = variable;
+    app.redraw();
+  }
+
+  function slide() {
+    const decimals = 2 - Math.floor(Math.log10(slider.max - slider.min));
+    move(Number(slider.valueAsNumber.toFixed(Math.max(0, Math.min(decimals, 100)))));
+  }
+
+  function move(origin) {
+    if (origin) app.origins.set(j, origin);
+    else app.origins.delete(j);
+    choose(j);
+  }
+
+  function draw(moved) {
+    const numbers = app.model.variables.filter((k) => data.variables[k].kind === "number");
+    const inProducts = app.model.terms.flatMap((term) => (term.variables.length > 1 ? term.variables : []));
+    j = [chosen, ...(app.focus()?.variables ?? []), ...inProducts, ...numbers].find((k) => numbers.includes(k));
+    controls.style.visibility = j === undefined ? "hidden" : "";
+    if (j === undefined) return patch(verdict, {}, "");
+    offer(choice, numbers.map((k) => [k, data.variables[k].label]), j);
+    const [origin, ends] = [app.origins.get(j) ?? 0, data.variables[j].sweep.values];
+    patch(slider, { min: Math.min(0, ends[0], origin), max: Math.max(0, ends.at(-1), origin) });
+    slider.value = origin;
+    if (document.activeElement !== field) field.value = +origin.toPrecision(10);
+    reset.disabled = !app.origins.size;
+    const still = "The fit, which variables matter and the highest-order products stay as they were.";
+    const hint = "A main effect is a slope where its partners are zero. Move a zero to see what depends on it.";
+    patch(verdict, {}, moved.length ? `Moved: ${listing(moved, 3)}. ${still}` : hint);
+    patch(verdict, { title: verdict.textContent });
+  }
+
+  return { node: html("div", { class: "hs-origin" }, controls, verdict), draw };
+}
