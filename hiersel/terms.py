@@ -281,6 +281,9 @@ class TermGraph:
 
     # Other graphs from this one
 
+    def including(self, patterns: Iterable[Pattern]) -> "TermGraph":
+        return TermGraph(self.classes, self.patterns.union(patterns))
+
     def closed(self, hierarchy: Hierarchy) -> "TermGraph":
         """This graph with the parents without which some of its terms could never enter."""
         patterns = set(self.patterns)

@@ -23,23 +23,27 @@ Shape = tuple[int, ...]
 
 @dataclass(frozen=True)
 class Expansion:
-    """The variables that some term uses, the terms offered, the terms forced, and the squares asked for."""
+    """The variables that some term uses, the terms offered and forced, and the squares asked for by name.
+
+    `automatic` are the squares that come with crossing. `offered` does not hold them.
+    """
 
     sources: list[Source]
     offered: TermGraph
     forced: TermGraph
     squared: list[Source]
+    automatic: TermGraph
 
 
 def expand(formula: Syntax, force: Syntax, dot: Sequence[str], squares: bool) -> Expansion:
     """Expand a formula and its forced terms over one numbering of the variables."""
     algebra = _Algebra(formula.leaves + force.leaves, dot)
     written, forced = algebra.patterns(formula.tree), algebra.patterns(force.tree)
-    offered = written | forced
+    offered, automatic = written | forced, set[Pattern]()
     if squares:
         crossed = {group for pattern in written if len(pattern) > 1 for group, _ in pattern}
-        removed = {algebra.base[group] for leaf in formula.leaves for group in algebra.squares_in(leaf)}
-        offered |= {((group, 2),) for group in crossed - removed}
+        removed = {group for square, group in algebra.base.items() if (square,) in algebra.subtracted}
+        automatic |= {((group, 2),) for group in crossed - removed}
 
     used = sorted({group for pattern in offered for group, _ in pattern})
     renumber = dict(zip(used, itertools.count()))
@@ -50,7 +54,7 @@ def expand(formula: Syntax, force: Syntax, dot: Sequence[str], squares: bool) ->
         return TermGraph(classes, frozenset(tuple((renumber[g], k) for g, k in each) for each in patterns))
 
     squared = [atom.of for atom in algebra.class_of if isinstance(atom, Square)]
-    return Expansion(sources, graph(offered), graph(forced), squared)  # type: ignore[arg-type]
+    return Expansion(sources, graph(offered), graph(forced), squared, graph(automatic))  # type: ignore[arg-type]
 
 
 class _Algebra:
@@ -75,10 +79,8 @@ class _Algebra:
         self.base = {
             group: self.class_of[atom.of] for atom, group in self.class_of.items() if isinstance(atom, Square)
         }
+        self.subtracted: set[Shape] = set()
         self.work = 0
-
-    def squares_in(self, leaf: Leaf) -> set[int]:
-        return self.classes_in[leaf] & self.base.keys()
 
     def patterns(self, node: Node) -> set[Pattern]:
         """The node's terms, with each `I(a^2)` counted as two more of `a`."""
@@ -96,7 +98,12 @@ class _Algebra:
             case Sum(parts):
                 shapes: set[Shape] = set()
                 for added, part in parts:
-                    (shapes.update if added else shapes.difference_update)(self._shapes(part))
+                    more = self._shapes(part)
+                    if added:
+                        shapes |= more
+                    else:
+                        shapes -= more
+                        self.subtracted |= more
                 return shapes
             case Power(base, exponent):
                 shapes = first = self._shapes(base)
@@ -107,10 +114,17 @@ class _Algebra:
                 return shapes
             case Crossing(sign, left, right):
                 a, b = self._shapes(left), self._shapes(right)
-                if sign == "/":  # nested within everything on the left
-                    groups = sorted({group for shape in a for group in shape})
-                    return a | self._cross({tuple(g for g in groups for _ in range(self.sizes[g]))}, b)
+                if sign == "/":
+                    return a | self._cross(self._all_of(a), b)
+                if sign == "in":
+                    return self._cross(a, self._all_of(b))
                 return self._cross(a, b) | (a | b if sign == "*" else set())
+
+    def _all_of(self, shapes: set[Shape]) -> set[Shape]:
+        """The one term that has every variable of these."""
+        groups = sorted({group for shape in shapes for group in shape})
+        _check_order(sum(self.sizes[group] for group in groups))
+        return {tuple(group for group in groups for _ in range(self.sizes[group]))}
 
     def _cross(self, left: set[Shape], right: set[Shape]) -> set[Shape]:
         self.work += len(left) * len(right)
@@ -130,9 +144,13 @@ class _Algebra:
                 for g, i, j in ((g, a.count(g), b.count(g)) for g in sorted({*a, *b}))
             ]
             shapes.update(sum(choice, ()) for choice in itertools.product(*options))
-        if (order := max(map(len, shapes), default=0)) > MAX_ORDER:
-            raise HierselError(
-                f"The formula has products of {order:,} variables or more, and the limit is {MAX_ORDER}. "
-                "Use a lower power."
-            )
+        _check_order(max(map(len, shapes), default=0))
         return shapes
+
+
+def _check_order(order: int) -> None:
+    if order > MAX_ORDER:
+        raise HierselError(
+            f"The formula has products of {order:,} variables or more, and the limit is {MAX_ORDER}. "
+            "Use a lower power."
+        )

@@ -25,7 +25,8 @@ Functions = Mapping[str, Any]
 """Functions and modules by name, beyond the listed transforms."""
 
 _TOKEN = re.compile(
-    rf"(?P<quoted>{QUOTED})|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)L?(?!{WORD})"
+    rf"(?P<quoted>{QUOTED})|(?<!\[)(?P<range>\d{{1,4}}:\d{{1,4}})(?!{WORD})"
+    rf"|(?P<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)L?(?!{WORD})"
     rf"|(?P<name>(?:splines::|survival::|stats::)?(?:{WORD})+)|(?P<sign>%in%|%/%|%%|\*\*|//|[<>=!]=|\S)",
     re.DOTALL,
 )
@@ -36,7 +37,14 @@ _PYTHON_SIGNS = {r_sign: f" {sign} " for sign, r_sign in _R_SIGNS.items()}
 _SPACED = frozenset(["+", "-", "*", "=", "==", "!=", "<", ">", "<=", ">=", "&", "|", "%in%"])
 _R_FUNCTIONS = {
     **{f"np.{name}": name for name in TRANSFORMS},
-    **{"np.where": "ifelse", "np.minimum": "pmin", "np.maximum": "pmax", "np.ceil": "ceiling", "C": "factor"},
+    **{
+        "np.where": "ifelse",
+        "np.minimum": "pmin",
+        "np.maximum": "pmax",
+        "np.ceil": "ceiling",
+        "np.power": "`^`",
+        "C": "factor",
+    },
     **{f"np.arc{name}": f"a{name}" for name in ("sin", "tan", "sinh")},
 }
 
@@ -104,6 +112,7 @@ class Expression:
 def parse_expression(text: str, columns: Container[str] | None) -> Expression:
     """Read a call. `columns` decides whether `x.clip(0, 1)` is a method; None means that there is no data."""
     tokens = [(m.lastgroup, m[m.lastgroup or 0]) for m in _TOKEN.finditer(text)]
+    _check_brackets(text, [_R_SIGNS.get(token, token) for _, token in tokens])
     found: dict[str, list[Any]] = {"_column": [], "_constant": [], "_function": []}
     label, r_code, code = [], [], []
 
@@ -124,6 +133,12 @@ def parse_expression(text: str, columns: Container[str] | None) -> Expression:
             shown, python = spell_name(unquote(token)), placeholder("_column", unquote(token))
         elif kind == "quoted":
             shown, python = spell_value(unquote(token)), placeholder("_constant", unquote(token))
+        elif kind == "range":
+            first, last = map(int, token.split(":"))
+            if before[1] in ("-", "^", "**"):
+                raise HierselError(f"{text} has a sign before {token}. List the values with c().")
+            step = 1 if first <= last else -1
+            python = f" {list(range(first, last + step, step))}"
         elif kind == "number":
             python = f" {token}"
         elif kind == "sign" or (token in _R_SIGNS and not is_column):
@@ -163,6 +178,22 @@ def parse_expression(text: str, columns: Container[str] | None) -> Expression:
     if re.fullmatch(r"_function0\( _column0,.*\)", source) and found["_function"][0] in ("C", "relevel"):
         spelt = f"factor({spell_name(found['_column'][0])})"  # the reference level does not change the fit
     return Expression("".join(label), spelt, source, *map(tuple, found.values()))
+
+
+def _check_brackets(text: str, tokens: list[str]) -> None:
+    """Refuse what R and Python would group differently: `2 * k %% 3` is 2·(k mod 3) only in R."""
+    operands: list[set[str]] = [set()]
+    for token in tokens:
+        if token in ("(", "["):
+            operands.append(set())
+        elif token in (")", "]") and len(operands) > 1:
+            operands.pop()
+        elif token in (",", "&", "|", "=", "==", "!=", "<", ">", "<=", ">="):
+            operands[-1].clear()
+        signs = operands[-1]
+        signs.add(token)
+        if ("%in%" in signs and signs & set("+-*/")) or (token in ("%%", "%/%") and signs & set("*/")):
+            raise HierselError(f"R and Python would group {text} differently. Add brackets.")
 
 
 def _as_number(value: Any) -> Any:

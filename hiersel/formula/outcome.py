@@ -10,7 +10,7 @@ from hiersel.arrays import Floats
 from hiersel.errors import HierselError, listing
 from hiersel.formula import screening
 from hiersel.formula.transforms import Survival
-from hiersel.formula.variables import Level, code_levels, is_factor
+from hiersel.formula.variables import Level, code_every_row, is_factor
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ def _numbers(label: str, values: Any, index: pd.Index) -> Floats:
     if values.dtype.kind in "mM":
         raise screening.refuse_dates(label, values.iloc[0])
     if values.dtype.kind not in "fiub":
-        levels = code_levels(values)[1]
+        levels = code_every_row(label, values, index)[1]
         if len(levels) == 2:
             raise HierselError(
                 f"The response {label} holds the labels {levels[0]!r} and {levels[1]!r}. "
@@ -84,8 +84,8 @@ def _binary(label: str, values: pd.Series, index: pd.Index, weighted: bool) -> O
         y = _numbers(label, values, index)
         if y.min() >= 0 and y.max() <= 1 and (weighted or np.all(y == np.round(y))):
             return Outcome(y, classes=(False, True) if values.dtype == bool else (0, 1))
-    codes, levels = code_levels(values)
-    if len(levels) > 2 or codes.min() < 0:
+    codes, levels = code_every_row(label, values, index)
+    if len(levels) > 2:
         raise HierselError(
             f"family='binomial' needs two classes, and {label} has {len(levels):,} values: "
             f"{listing([repr(level) for level in levels], 4)}. Compare one with the rest, as in "
@@ -98,7 +98,7 @@ def _survival(label: str, values: Survival, index: pd.Index) -> Outcome:
     if np.shape(values.time) != (len(index),) or np.shape(values.event) != (len(index),):
         raise HierselError(f"{label} needs one time and one event for each row.")
     if is_factor(pd.Series(values.event)):
-        example = code_levels(pd.Series(values.event))[1][0]
+        example = code_every_row(label, pd.Series(values.event), index)[1][0]
         raise HierselError(
             f"The event in {label} holds labels. Say which is the event: Surv(time, status == {example!r})."
         )

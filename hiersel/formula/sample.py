@@ -178,11 +178,8 @@ class Blocks:
 def read_blocks(sample: Sample) -> Blocks:
     """Evaluate the predictors. Plain numeric columns, which may be very many, are copied in bulk."""
     specification, table, n = sample.specification, sample.table, len(sample)
-    number = dict(zip(specification.sources, range(len(specification.sources))))
-    names = table.split(source for source in specification.sources if isinstance(source, str))[0]
-    positions = np.array([number[name] for name in names], dtype=np.intp)
-    widths = np.zeros(len(number), dtype=np.intp)
-    widths[positions] = 1
+    columns = table.numeric_columns(specification.sources)
+    plain_numbers, widths = np.flatnonzero(columns >= 0), (columns >= 0).astype(np.intp)
 
     variables, learnt = {}, {}
     for j in np.flatnonzero(widths == 0).tolist():
@@ -200,11 +197,11 @@ def read_blocks(sample: Sample) -> Blocks:
 
     starts = np.concatenate([[0], np.cumsum(widths)])
     values = np.empty((starts[-1], n))
-    for piece, numbers in table.numbers(names):
-        values[starts[positions[piece]]] = numbers
-        if not -screening.MAX_MAGNITUDE <= numbers.min() <= numbers.max() <= screening.MAX_MAGNITUDE:
-            for name, column in zip(names[piece], numbers):
-                screening.check_finite(f"Column {name!r}", column, table.index)
+    for piece, part, tile in table.tiles(columns[plain_numbers]):
+        values[starts[plain_numbers[piece]], part] = tile
+        if not -screening.MAX_MAGNITUDE <= tile.min() <= tile.max() <= screening.MAX_MAGNITUDE:
+            for j, column in zip(plain_numbers[piece], tile):
+                screening.check_finite(f"Column {specification.sources[j]!r}", column, table.index[part])
     codes = {j: learnt[j] for j, variable in variables.items() if variable.levels is not None}
     for j, variable in variables.items():
         values[starts[j] : starts[j + 1]] = variable.indicators(codes[j]) if j in codes else learnt[j]

@@ -44,12 +44,18 @@ class Specification:
     def columns(self) -> list[str]:
         """Every column that the formula reads."""
         sources = [*([] if self.response is None else [self.response]), *self.offsets, *self.sources]
-        return list(dict.fromkeys(name for source in sources for name in columns_of(source)))
+        calls = [source for source in sources if not isinstance(source, str)]
+        names = dict.fromkeys(sources) | dict.fromkeys(name for call in calls for name in call.columns)
+        return [name for name in names if isinstance(name, str)]
+
+    @cached_property
+    def added(self) -> TermGraph:
+        """The terms that the hierarchy added."""
+        return TermGraph(self.graph.classes, self.graph.patterns - self.written.patterns)
 
     def added_parents(self, most: int) -> list[str]:
         """The first few terms that the hierarchy added."""
-        added = TermGraph(self.graph.classes, self.graph.patterns - self.written.patterns)
-        return [spell_term(term, self.labels) for term in in_order(islice(added.terms(), most))]
+        return [spell_term(term, self.labels) for term in in_order(islice(self.added.terms(), most))]
 
 
 def specify(
@@ -89,15 +95,21 @@ def specify(
         if isinstance(source, Expression):
             functions.update(source.find_functions(scope or {}))
     forced = expansion.forced.closed("strong")
-    graph = TermGraph(forced.classes, expansion.offered.patterns | forced.patterns).closed(hierarchy)
+    graph = expansion.offered.including(forced.patterns).closed(hierarchy)
+    # A square that nobody asked for must not bring in a main effect that the formula leaves out.
+    automatic = {
+        square
+        for square in expansion.automatic.patterns
+        if hierarchy == "none" or ((square[0][0], 1),) in graph.patterns
+    }
     return Specification(
         formula,
         syntax.response,
         tuple(syntax.offsets),
         expansion.sources,
         expansion.squared,
-        expansion.offered,
-        graph,
+        expansion.offered.including(automatic),
+        graph.including(automatic),
         with_ancestors(forced.terms()),
         hierarchy,
         functions,

@@ -5,13 +5,12 @@ by `+` becomes one leaf, however long it is.
 """
 
 import re
-from collections.abc import Container
+from collections.abc import Container, Generator, Iterable
 from dataclasses import dataclass, field
 
 from formulaic.errors import FormulaicError
-from formulaic.parser import DefaultOperatorResolver
 from formulaic.parser.algos import tokenize, tokens_to_ast
-from formulaic.parser.types import ASTNode, Token
+from formulaic.parser.types import ASTNode, Operator, OperatorResolver, Token
 
 from hiersel.errors import HierselError
 from hiersel.formula.expressions import Expression, parse_expression
@@ -49,7 +48,7 @@ class Sum:
 
 @dataclass(frozen=True)
 class Crossing:
-    """`left * right`, `left : right` or `left / right`."""
+    """`left * right`, `left : right`, `left / right` or `left %in% right`."""
 
     sign: str
     left: "Node"
@@ -75,10 +74,35 @@ class Syntax:
     offsets: list[Expression] = field(default_factory=list)
 
 
-_RESOLVER = DefaultOperatorResolver()
+class _ROperators(OperatorResolver):
+    """R's operators. formulaic's own bind `%in%` no tighter than `*`, and read `a:--b` as `a + b`."""
+
+    @property
+    def operators(self) -> list[Operator]:
+        binary = {"+": 1, "-": 1, "*": 2, "/": 2, "in": 3, ":": 4, "^": 5, "**": 5}
+        return [
+            *(
+                Operator(sign, arity=2, precedence=rank, associativity="left")
+                for sign, rank in binary.items()
+            ),
+            *(Operator(sign, arity=1, precedence=1, associativity="right", fixity="prefix") for sign in "+-"),
+        ]
+
+    def resolve(self, token: Token) -> Generator[tuple[Token, Iterable[Operator]], None, None]:
+        sign = token.token if token.token.strip("+") else "+"  # pasted formulas have `a + + b`
+        if sign not in self.operator_table:
+            raise HierselError(
+                f"The formula has a '{sign}' that hiersel has no use for. Join terms with +, * or :, and "
+                "put arithmetic inside I() and a name with such signs in backticks."
+            )
+        yield token, self.operator_table[sign]
+
+
+_RESOLVER = _ROperators()
 _WORD = re.compile(f"{WORD}|\x00")
 _HIDDEN = re.compile("\x00(\\d+)\x00")
 _SQUARE = re.compile(r"I\((.+)\^2\)|poly\((.+), (?:degree = )?2(?:, raw = \w+)?\)", re.DOTALL)
+_CLOSING = {"(": ")", "[": "]", "{": "}"}
 _NUMBERED = re.compile(r"(.*?)(\d+)(\D*)", re.DOTALL)
 _MISSING_OPERATOR = (
     "two names have no operator between them. Put a name with spaces in backticks: `my column`."
@@ -102,6 +126,17 @@ def parse(formula: str, columns: Container[str] | None) -> Syntax:
         raise HierselError("The formula nests too deeply. Write it with fewer brackets.") from None
 
 
+def _check_balance(text: str) -> None:
+    awaited: list[str] = []
+    for bracket in re.findall(r"[][(){}]", text):
+        if bracket in _CLOSING:
+            awaited.append(_CLOSING[bracket])
+        elif not awaited or awaited.pop() != bracket:
+            raise HierselError(f"The formula has a {bracket} that closes nothing. Check its brackets.")
+    if awaited:
+        raise HierselError(f"The formula lacks a closing {awaited[-1]}. Check its brackets.")
+
+
 class _Reader:
     def __init__(self, formula: str, columns: Container[str] | None) -> None:
         self.columns, self.syntax = columns, Syntax()
@@ -109,6 +144,7 @@ class _Reader:
         self.quoted: list[str] = []
         self.text = re.sub(QUOTED, self._hide, formula.replace("\x00", " "), flags=re.DOTALL)
         self.text = re.sub(r"\b(?:splines|survival|stats)::", "", self.text.replace("…", "..."))
+        self.text = re.sub(r"(?<=\w) +\(", "(", self.text)
 
     def _hide(self, match: re.Match[str]) -> str:
         self.quoted.append(match[0])
@@ -120,27 +156,32 @@ class _Reader:
     def read(self) -> Syntax:
         if stray := re.search("[`'\"]", self.text):
             raise HierselError(f"The formula has a {stray[0]} that is never closed. Add its partner.")
-        tokens = list(tokenize(self.text, word_chars=_WORD))
-        root = tokens_to_ast(tokens, _RESOLVER)
-        if isinstance(root, ASTNode) and root.operator.symbol == "~":
-            *left, root = root.args
-            if left:
-                self.syntax.response = self._response(left[0])
+        _check_balance(self.text)
+        left, _, right = self.text.rpartition("~")
+        if "~" in left:
+            raise HierselError("The formula has more than one ~. Write it as 'response ~ terms'.")
+        if not right.strip():
+            raise HierselError("The formula has no terms. Write one such as 'y ~ .^2'.")
+        if left.strip():
+            self.syntax.response = self._response(left.strip())
+        root = tokens_to_ast(tokenize(right, word_chars=_WORD), _RESOLVER)
         if root is None:
-            raise HierselError("The formula is empty. Write one such as 'y ~ .^2'.")
+            raise HierselError("The formula has only empty brackets. Write one such as 'y ~ .^2'.")
         self.syntax.tree = self._node(root)
         return self.syntax
 
-    def _response(self, node: ASTNode | Token) -> Source:
+    def _response(self, text: str) -> Source:
         """The left-hand side is arithmetic, as in R: `y / n ~ x` is a ratio."""
-        if isinstance(node, Token):
-            return self._variable(node)
-        return parse_expression(self._restore(self.text.partition("~")[0].strip()), self.columns)
+        if _HIDDEN.fullmatch(text) or re.fullmatch(f"(?:{WORD})+", text):
+            return self._variable(Token(text))
+        return parse_expression(self._restore(text), self.columns)
 
     def _variable(self, token: Token) -> Source:
         text = self._restore(token.token)
         if token.kind is Token.Kind.PYTHON:
-            is_call = re.match(rf"(?:{WORD})+\(", text) and self.text[token.source_start] != "{"
+            is_call = re.match(rf"(?:{WORD})+\(", text) and not token.source.startswith(
+                "{", token.source_start
+            )
             return parse_expression(text if is_call else f"I({text})", self.columns)
         if _HIDDEN.fullmatch(token.token):
             if text[0] != "`":
@@ -159,12 +200,7 @@ class _Reader:
                     "After ^ comes a whole number, as in (a + b)^2. For a power, write I(a^0.5)."
                 )
             return Power(self._node(node.args[0]), int(exponent))
-        if sign not in ("*", ":", "/", "in"):
-            raise HierselError(
-                f"The formula has a '{sign}' that hiersel has no use for. Join terms with +, * or :."
-            )
-        left, right = map(self._node, node.args)
-        return Crossing(":" if sign == "in" else sign, left, right)
+        return Crossing(sign, *map(self._node, node.args))
 
     def _sum(self, node: ASTNode | Token) -> Node:
         chain: list[tuple[bool, ASTNode | Token]] = []

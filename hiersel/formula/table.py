@@ -4,6 +4,7 @@ import difflib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ import pandas as pd
 
 from hiersel.arrays import Bools, Floats, Ints, pieces
 from hiersel.errors import HierselError, listing
+from hiersel.formula.storage import Storage, as_floats, read_runs
 
+_TILE_ROWS = 2048
 _NUMERIC_OBJECTS = {"integer", "floating", "mixed-integer-float", "decimal", "empty"}
 
 
@@ -21,8 +24,8 @@ class Table:
 
     frame: pd.DataFrame
     matrices: Mapping[str, Floats]
-    position: Mapping[str, int]
-    is_number: Bools
+    position: Mapping[Any, int]
+    storage: Storage
     rows: Ints | None = None
 
     @classmethod
@@ -31,13 +34,12 @@ class Table:
         if isinstance(data, Table):
             return data
         frame, matrices = _as_frame(data)
-        names = [str(name) for name in frame.columns.tolist()]
+        names = list(map(str, frame.columns.tolist()))
         position = dict(zip(names, range(len(names))))
         if len(position) < len(names):
             repeated = [repr(name) for name, count in Counter(names).items() if count > 1]
             raise HierselError(f"The data has more than one column named {listing(repeated)}. Rename them.")
-        is_number = np.array([dtype.kind in "fiub" for dtype in frame.dtypes.to_numpy()], dtype=bool)
-        return cls(frame, matrices, position, is_number)
+        return cls(frame, matrices, position, Storage.of(frame))
 
     def __len__(self) -> int:
         return len(self.frame if self.rows is None else self.rows)
@@ -61,7 +63,8 @@ class Table:
             mark = ";" if ";" in joined else "\t"
             if name in joined.replace('"', "").split(mark):
                 return f"Its columns were read as one, {joined[:40]!r}. Read the file with sep={mark!r}."
-        if self.frame.iloc[:5, :2000].eq(name).any(axis=None) or name in map(str, self.frame.index[:5]):
+        top = self.frame.iloc[:5, :2000]
+        if name in map(str, [*top.to_numpy(dtype=object).ravel(), *top.index.to_frame().to_numpy().ravel()]):
             return "That name is among its first rows, so the header is further down. Read it with skiprows=."
         folded = {each.casefold(): each for each in names if abs(len(each) - len(name)) <= 3 + len(name) // 2}
         if near := difflib.get_close_matches(name.casefold(), list(folded)[:20_000], n=1, cutoff=0.5):
@@ -70,50 +73,55 @@ class Table:
 
     def column(self, name: str) -> pd.Series | Floats:
         """A column as floats, booleans, text or a categorical; or a block as a matrix."""
+        rows = slice(None) if self.rows is None else self.rows
         if name in self.matrices:
-            return self.matrices[name] if self.rows is None else self.matrices[name][self.rows]
-        values = self.frame.iloc[:, self.position[name]].array
-        return plain(
-            pd.Series(values if self.rows is None else values.take(self.rows), name=name, copy=False)
-        )
+            return self.matrices[name][rows]
+        values = self.storage.column(self.position[name])[rows]
+        return plain(pd.Series(values, dtype=values.dtype, name=name, copy=False))
 
-    def split(self, names: Iterable[str]) -> tuple[list[str], list[str]]:
-        """The names of columns stored as numbers, and the other names."""
-        is_number, numbers, others = self.is_number.tolist(), list[str](), list[str]()
-        for name in names:
-            (numbers if is_number[self.position[name]] else others).append(name)
-        return numbers, others
+    def numeric_columns(self, sources: Sequence[object]) -> Ints:
+        """The position of each source that names a column of numbers, and −1 for the others."""
+        columns = np.fromiter(map(self.position.get, sources, repeat(-1)), dtype=np.intp, count=len(sources))
+        return np.where(np.append(self.storage.is_number, False)[columns], columns, -1)
 
-    def numbers(self, names: Sequence[str]) -> Iterator[tuple[slice, Floats]]:
-        """Numeric columns as the rows of matrices, a few megabytes at a time. Do not write to them."""
-        positions = np.array([self.position[name] for name in names], dtype=np.intp)
-        for piece in pieces(len(names), len(self.frame), 2**22):
-            chosen = positions[piece]
-            adjacent = bool(np.all(np.diff(chosen) == 1))  # a slice is a view where a list would copy
-            part = self.frame.iloc[:, slice(chosen[0], chosen[-1] + 1) if adjacent else chosen]
-            native = all(isinstance(dtype, np.dtype) for dtype in set(part.dtypes.to_numpy()))
-            values = (part if native else part.astype(float)).to_numpy(dtype=float).T
-            yield piece, values if self.rows is None else values.take(self.rows, axis=1)
+    def tiles(self, columns: Ints) -> Iterator[tuple[slice, slice, Floats]]:
+        """Numeric columns as the rows of tiles that fit the cache, with their places. Only read them."""
+        for piece in pieces(len(columns), min(len(self), _TILE_ROWS)):
+            runs = self.storage.runs(columns[piece])
+            for part in pieces(len(self), piece.stop - piece.start):
+                yield piece, part, read_runs(runs, part if self.rows is None else self.rows[part])
 
-    def missing(self, names: Iterable[str]) -> dict[str, Bools]:
+    def missing(self, names: Sequence[str]) -> dict[str, Bools]:
         """Which rows are missing, for each of the columns that lack any."""
-        numbers, others = self.split(names)
-        found = {}
-        for piece, values in self.numbers(numbers):
-            with np.errstate(all="ignore"):
-                suspects = np.flatnonzero(np.isnan(values @ np.ones(len(self))))
-            found.update({numbers[piece.start + i]: np.isnan(values[i]) for i in suspects})
-        for name in others:
-            found[name] = np.asarray(pd.isna(self.column(name))).reshape(len(self), -1).any(axis=1)
+        columns = self.numeric_columns(names)
+        suspect = columns < 0
+        numeric = np.flatnonzero(~suspect)
+        numeric = numeric[np.argsort(columns[numeric], kind="stable")]
+        with np.errstate(all="ignore"):
+            for piece, _, tile in self.tiles(columns[numeric]):
+                suspect[numeric[piece]] |= np.isnan(tile @ np.ones(tile.shape[1]))
+        found = {names[i]: self._is_missing(names[i]) for i in np.flatnonzero(suspect).tolist()}
         return {name: rows for name, rows in found.items() if rows.any()}
+
+    def complete(self, names: Sequence[str]) -> Bools:
+        """Which rows have a value in each of the columns."""
+        return ~np.any([np.zeros(len(self), dtype=bool), *self.missing(names).values()], axis=0)
+
+    def _is_missing(self, name: str) -> Bools:
+        if name in self.matrices:
+            return np.isnan(self.column(name)).sum(axis=1) > 0
+        values = self.storage.column(self.position[name])
+        # Nullable and Arrow floats can hold NaN as well as NA, and isna() sees only NA.
+        absent = np.isnan(as_floats(values)) if values.dtype.kind == "f" else np.asarray(pd.isna(values))
+        return absent if self.rows is None else absent[self.rows]
 
 
 def plain(values: pd.Series) -> pd.Series:
     """The many ways of storing a column, reduced to floats, booleans, text, categoricals and dates."""
     if isinstance(values.dtype, pd.ArrowDtype) and str(values.dtype).startswith("dictionary"):
-        values = values.astype(object)
+        values = values.array.__arrow_array__().to_pandas().rename(values.name)
     kind = values.dtype.kind
-    if isinstance(values.dtype, pd.CategoricalDtype) or kind in "mMc":
+    if isinstance(values.dtype, pd.CategoricalDtype) or kind in "mMc" or values.dtype in (float, bool):
         return values
     content = "boolean" if kind == "b" else "floating" if kind in "fiu" else pd.api.types.infer_dtype(values)
     if content == "boolean" and not values.hasnans:
@@ -128,9 +136,7 @@ def _as_frame(data: Any) -> tuple[pd.DataFrame, dict[str, Floats]]:
     if isinstance(data, pd.DataFrame):
         return data.copy(deep=False), {}
     if hasattr(data, "get_columns"):  # polars, whose own to_pandas needs pyarrow
-        levels = {c.name: c.dtype.categories.to_list() for c in data if type(c.dtype).__name__ == "Enum"}
-        data = {c.name: c.to_numpy() for c in data.get_columns()}
-        data.update({name: pd.Categorical(data[name], order) for name, order in levels.items()})
+        data = {column.name: _from_polars(column) for column in data.get_columns()}
     elif hasattr(data, "to_pandas"):
         return data.to_pandas(), {}
     if not isinstance(data, Mapping):
@@ -145,3 +151,12 @@ def _as_frame(data: Any) -> tuple[pd.DataFrame, dict[str, Floats]]:
         return pd.DataFrame(columns, index=[0] if one_row else None), matrices
     except (ValueError, TypeError) as error:
         raise HierselError(f"The data does not make a table: {error}. Give columns of one length.") from error
+
+
+def _from_polars(column: Any) -> Any:
+    kind = type(column.dtype).__name__
+    if kind in ("Categorical", "Enum"):
+        return pd.Categorical(
+            column.to_numpy(), column.dtype.categories.to_list() if kind == "Enum" else None
+        )
+    return column.to_numpy()

@@ -6,6 +6,7 @@ dictionary of plain values that it fills on the training rows and reads on new o
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +15,7 @@ import pandas as pd
 from formulaic.transforms import poly as orthogonal_polynomials
 
 from hiersel.arrays import Floats
+from hiersel.errors import counted
 
 State = dict[str, Any]
 MAX_BASIS = 100
@@ -108,17 +110,29 @@ def factor(x: Any, levels: Any = None, labels: Any = None) -> pd.Categorical:
 
 
 def relevel(x: Any, ref: Any, *, _state: State) -> pd.Categorical:
-    values = as_factor(x)
-    first = [level for level in values.categories if ref in (level, str(level).removesuffix(".0"))]
-    if not first and not _state:
-        raise ValueError(f"{ref!r} is not one of its levels")
-    _state["checked"] = True
+    """As in R, text names a level and a number counts them from 1."""
+    if not _state and not isinstance(ref, str | bool):
+        levels = as_factor(x).categories
+        if ref not in range(1, len(levels) + 1):
+            raise ValueError(
+                f"a number counts the {len(levels)} levels, so name the level in quotes: '{ref}'"
+            )
+        ref = str(levels[int(ref) - 1])
+    return _put_first(as_factor(x), ref, _state)
+
+
+def _put_first(values: pd.Categorical, reference: Any, state: State) -> pd.Categorical:
+    name = state.get("reference", str(reference).removesuffix(".0"))
+    first = [level for level in values.categories if str(level).removesuffix(".0") == name]
+    if not first and not state:
+        raise ValueError(f"{reference!r} is not one of its levels")
+    state["reference"] = name
     return values.reorder_categories(first + [level for level in values.categories if level not in first])
 
 
 def C(x: Any, reference: Any = None, levels: Any = None, *, _state: State) -> pd.Categorical:
     values = factor(x, levels)
-    return values if reference is None else relevel(values, reference, _state=_state)
+    return values if reference is None else _put_first(values, reference, _state)
 
 
 def cut(
@@ -164,7 +178,12 @@ def Surv(time: Any, event: Any = None, *more: Any) -> Survival:
 
 
 def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
-    return lambda *arguments: function(*map(_numbers, arguments))
+    def call(*arguments: Any) -> Any:
+        if len(arguments) > (most := getattr(function, "nin", 3)):  # numpy would write to the next one
+            raise ValueError(f"{function.__name__} takes {counted(most, 'argument')}")
+        return function(*map(_numbers, arguments))
+
+    return call
 
 
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
@@ -187,16 +206,24 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     )
 }
 
+# `na.rm` is accepted and has nothing to do: incomplete rows are gone before any call is made.
 _SUMMARIES: dict[str, Callable[..., Any]] = {
-    name: getattr(np, name) for name in ["mean", "median", "min", "max", "sum", "quantile"]
+    "mean": lambda x, *, na_rm=True: np.mean(_numbers(x)),
+    "median": lambda x, *, na_rm=True: np.median(_numbers(x)),
+    "sd": lambda x, *, na_rm=True: np.std(_numbers(x), ddof=1),
+    "min": lambda *values, na_rm=True: np.hstack(values, dtype=float).min(),
+    "max": lambda *values, na_rm=True: np.hstack(values, dtype=float).max(),
+    "sum": lambda *values, na_rm=True: np.hstack(values, dtype=float).sum(),
+    "quantile": lambda x, probs=(0, 0.25, 0.5, 0.75, 1), *, na_rm=True: np.quantile(_numbers(x), probs),
 }
 
 TRANSFORMS: dict[str, Callable[..., Any]] = {
     **_ELEMENTWISE,
     **_SUMMARIES,
-    **{f"np.{name}": function for name, function in (_ELEMENTWISE | _SUMMARIES).items()},
+    **{f"np.{name}": function for name, function in (_ELEMENTWISE | _SUMMARIES).items() if name != "sd"},
     **{function.__name__: function for function in (scale, poly, bs, ns, factor, relevel, C, cut, Surv)},
-    **{name: _ELEMENTWISE[twin] for name, twin in {"pmin": "minimum", "pmax": "maximum"}.items()},
+    "pmin": lambda *values: reduce(np.minimum, map(_numbers, values)),
+    "pmax": lambda *values: reduce(np.maximum, map(_numbers, values)),
     **{name: _ELEMENTWISE["arc" + name[1:]] for name in ("asin", "atan", "asinh")},
     "I": lambda x: x,
     "offset": lambda x: x,
@@ -207,12 +234,15 @@ TRANSFORMS: dict[str, Callable[..., Any]] = {
     "round": lambda x, digits=0: np.round(_numbers(x), digits),
     "ifelse": np.where,
     "np.where": np.where,
-    "sd": lambda x: np.std(x, ddof=1),
     "np.std": np.std,
     "center": lambda x, *, _state: scale(x, scale=False, _state=_state),
     "as.factor": factor,
+    "ordered": factor,
     "as.numeric": as_numeric,
+    "as.integer": lambda x, *, _state: np.trunc(as_numeric(x, _state=_state)),
     "Treatment": lambda reference=None: reference,
 }
 
-STATEFUL = frozenset({"scale", "center", "poly", "bs", "ns", "relevel", "C", "cut", "as.numeric"})
+STATEFUL = frozenset(
+    {"scale", "center", "poly", "bs", "ns", "relevel", "C", "cut", "as.numeric", "as.integer"}
+)

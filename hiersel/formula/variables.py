@@ -40,7 +40,7 @@ def evaluate(source: Source, table: Table, state: dict[str, State], functions: F
         raise
     if isinstance(value, Survival):
         return value
-    if np.shape(value)[:1] != (len(table),) or np.ndim(value) > 2:
+    if getattr(value, "shape", ())[:1] != (len(table),) or value.ndim > 2:
         raise HierselError(f"{source.label} does not give one value for each row. Correct the call.")
     if np.ndim(value) == 2 and np.asarray(value).dtype.kind not in "fiub":
         raise HierselError(f"{source.label} gives several columns that are not numbers. Correct the call.")
@@ -65,6 +65,14 @@ def code_levels(values: pd.Series) -> tuple[Ints, tuple[Level, ...]]:
     occurs = np.bincount(factor.codes + 1, minlength=len(factor.categories) + 1)[1:] > 0
     levels = tuple(_plain_level(level) for level, used in zip(factor.categories.tolist(), occurs) if used)
     return np.append(np.cumsum(occurs) - 1, -1)[factor.codes], levels
+
+
+def code_every_row(label: str, values: pd.Series, index: pd.Index) -> tuple[Ints, tuple[Level, ...]]:
+    """As `code_levels`, but a row without a level, or with an infinite one, is refused."""
+    codes, levels = code_levels(values)
+    faults = [level if level in (np.inf, -np.inf) else 0.0 for level in levels]
+    screening.check_finite(label, np.array([*faults, np.nan])[codes], index)
+    return codes, levels
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +119,7 @@ class Variable:
         A level that training never saw is refused, unless `unseen` gives the values to use for it.
         """
         table.require(columns_of(self.source))
-        complete = np.ones(len(table), dtype=bool)
-        for rows in table.missing(columns_of(self.source)).values():
-            complete &= ~rows
+        complete = table.complete(columns_of(self.source))
         block = np.full((self.width, len(table)), np.nan)
         if complete.any():
             table = table if complete.all() else table.take(np.flatnonzero(complete))
@@ -177,8 +183,7 @@ def learn(source: Source, table: Table, functions: Functions, check: bool) -> tu
         block = np.atleast_2d(np.asarray(values, dtype=float).T)
         screening.check_finite(label, block, table.index)
         return Variable(source, len(block), None, state), block
-    codes, levels = code_levels(values)
-    screening.check_finite(label, np.where(codes < 0, np.nan, 0), table.index)
+    codes, levels = code_every_row(label, values, table.index)
     if check:
         declared = isinstance(values.dtype, pd.CategoricalDtype)
         if isinstance(source, str) or not declared:
