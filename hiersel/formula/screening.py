@@ -43,7 +43,7 @@ def check_not_numbers(label: str, levels: Sequence[str], cure: str) -> None:
     if numbers and ((blanks and not ranges) or len(numbers) > max(len(others), 5)):
         odd = [text for text in numbers if np.isnan(pd.to_numeric(text, errors="coerce"))]
         example = (odd or others or numbers)[0]
-        comma = ' Read decimal commas with decimal=",".' if "," in example else ""
+        comma = ' Read the file with decimal="," or thousands=",", as the comma means.' * ("," in example)
         raise HierselError(
             f"Column {label!r} holds numbers stored as text, such as {example!r}. Convert it{cure}.{comma}"
         )

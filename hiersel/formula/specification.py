@@ -88,6 +88,11 @@ def specify(
         raise HierselError(
             f"The response {label_of(syntax.response)} is also a predictor. Remove it from the right of ~."
         )
+    if dot and dot[0] == "Unnamed: 0" and dot[0] in expansion.sources and dot[0] not in mentioned:
+        raise HierselError(
+            "The dot takes in 'Unnamed: 0', a first column without a header, which is usually row numbers or "
+            "empty. Read the file with index_col=0, drop the column, or give it a name."
+        )
     if expansion.forced.size > MAX_FORCED:
         raise HierselError(f"force names {expansion.forced.size:,} terms, and the limit is {MAX_FORCED:,}.")
     functions = {}

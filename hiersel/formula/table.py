@@ -63,6 +63,8 @@ class Table:
             mark = ";" if ";" in joined else "\t"
             if name in joined.replace('"', "").split(mark):
                 return f"Its columns were read as one, {joined[:40]!r}. Read the file with sep={mark!r}."
+        if f"ï»¿{name}" in (each.replace('"', "") for each in names[:1]):
+            return "Its first name starts with a byte-order mark. Read the file with encoding='utf-8-sig'."
         top = self.frame.iloc[:5, :2000]
         if name in map(str, [*top.to_numpy(dtype=object).ravel(), *top.index.to_frame().to_numpy().ravel()]):
             return "That name is among its first rows, so the header is further down. Read it with skiprows=."
