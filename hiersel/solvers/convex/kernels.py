@@ -77,7 +77,6 @@ def descend(
     gram: Floats,
     scores: Floats,
     w: Floats,
-    curvatures: Floats,
     lam: float,
     caps: Floats,
     starts: Ints,
@@ -90,6 +89,13 @@ def descend(
     roots = len(caps)
     target, demands, sizes = np.zeros(len(w)), np.zeros(roots), np.zeros(len(parents))
     ramps, lengths = np.zeros((2, 3)), np.zeros(2)
+    curvatures = np.zeros(len(starts) - 1)
+    for group in range(len(curvatures)):  # Gershgorin's bound on its largest eigenvalue
+        for c in range(starts[group], starts[group + 1]):
+            total = 1e-100
+            for b in range(starts[group], starts[group + 1]):
+                total += abs(gram[c, b])
+            curvatures[group] = max(curvatures[group], total)
     for e in range(len(parents)):
         sizes[e] = _aim(target, w, scores, starts[roots + e], starts[roots + e + 1], 0.0)
         for i in range(2):

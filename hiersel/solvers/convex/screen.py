@@ -1,0 +1,194 @@
+"""The check of every term at a gradient, with as few scans of all pairs as certainty allows.
+
+A term's *pull* is the length of its score. A *link* (j, k) is a product with the parents that pay for it:
+both under strong hierarchy, and j alone under weak hierarchy or for a square. A pair's *total* is its pull
+plus both parents' pulls, or under weak hierarchy twice the larger. At the optimum no total is above 3λ.
+"""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from hiersel.arrays import Bools, Floats, Ints, pieces
+from hiersel.design import Scanner
+from hiersel.design.columns import starts_of
+from hiersel.solvers.convex.coordinates import variable_scales
+from hiersel.solvers.problem import Problem
+from hiersel.terms import main_variables
+
+MARGIN = 1e-4
+"""Covers float32's rounding: a link this close to entering joins the working set, and is judged there."""
+PAIRS_PER_RESCORE = 200
+"""A scan scores about this many pairs in the time that one takes alone."""
+MOST_SPARE = 20_000
+
+
+class Candidates(NamedTuple):
+    """The λ below which each variable, and each of some links, would enter at a gradient."""
+
+    mains: Floats
+    links: Ints
+    entries: Floats
+
+
+class _Scan(NamedTuple):
+    """The pairs that a scan kept, with their pulls. No other pair's total was above `ceiling`."""
+
+    g: Floats
+    parent_pulls: Floats
+    pairs: Ints
+    pulls: Floats
+    ceiling: float
+
+
+def _from_parents(first: Floats, second: Floats, is_weak: bool) -> Floats:
+    return np.maximum(2 * first, 2 * second) if is_weak else first + second
+
+
+@dataclass(eq=False, kw_only=True)
+class _TotalScanner(Scanner):
+    """Scores each pair by its total. `parent_pulls` are in units of the gradient's largest value."""
+
+    scales: Floats = field(repr=False)
+    parent_pulls: Floats = field(repr=False)
+    is_weak: bool
+
+    def _scores(self, sums: Floats, left: Ints, right: Ints, bounded: bool) -> Floats:
+        scales, pulls = self.scales.astype(sums.dtype), self.parent_pulls.astype(sums.dtype)
+        if sums.shape == (len(left), len(right)):
+            totals = np.abs(sums, out=sums)
+            totals *= scales[left[0]] ** 2
+        else:
+            rows, columns = (starts_of(self.design.widths[side])[:-1] for side in (left, right))
+            totals = np.sqrt(np.add.reduceat(np.add.reduceat(sums * sums, rows), columns, axis=1))
+            totals *= np.outer(scales[left], scales[right])
+        totals += _from_parents(pulls[left, None], pulls[right], self.is_weak)
+        return np.maximum(totals, 0, out=totals)
+
+
+class Screen:
+    """Finds the terms that a gradient would bring in."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.design, graph = problem, problem.design, problem.graph
+        self.scales, self.is_weak = variable_scales(problem), problem.hierarchy == "weak"
+        self.is_forced = np.isin(np.arange(len(self.scales)), main_variables(problem.forced))
+        self.can_pay = (graph.mains | self.is_forced) & (self.design.ranks > 0)
+        self.squared = np.flatnonzero(graph.squares & self.can_pay)
+        self.n_pairs = graph.n_products - int(graph.squares.sum())
+        self.last: _Scan | None = None
+
+    def codes(self, links: Ints) -> Ints:
+        """One number for each link."""
+        return links[:, 0] * len(self.scales) + links[:, 1]
+
+    def loads(self, links: Ints) -> Floats:
+        """What a unit of each link's size asks of its two variables."""
+        return np.where(links[:, :1] == links[:, 1:], (1.0, 0.0), (2.0, 0.0) if self.is_weak else (1.0, 1.0))
+
+    def newcomers(self, found: Candidates, lam: float, held: Ints) -> Ints:
+        """The places in `found` of the links that enter at λ and are not held, strongest first."""
+        above = np.flatnonzero(found.entries > lam * (1 - MARGIN))
+        above = above[~np.isin(self.codes(found.links[above]), self.codes(held))]
+        return above[np.argsort(-found.entries[above], kind="stable")]
+
+    def check(self, g: Floats, lam: float, held: Ints) -> Candidates:
+        """Every variable, and some links. If any link that is not held enters at λ, one of these does."""
+        design = self.design
+        g = g - design.share * g.sum()  # the scan does not centre its products
+        mains = np.where(self.can_pay, design.main_strengths(g) * self.scales * np.sqrt(design.ranks), 0)
+        # A forced parent lends its children nothing, like one whose pull is at the limit.
+        parent_pulls = np.where(self.is_forced, lam, np.where(self.can_pay, mains, -np.inf))
+        squares = self._over_squares(g)[self.squared]
+        count = 2 * len(held) + 100 + min(self.n_pairs // (20 * PAIRS_PER_RESCORE), MOST_SPARE)
+
+        last = self.last
+        if last and (is_same := np.array_equal(g, last.g)) | (self.n_pairs > PAIRS_PER_RESCORE * count):
+            found = self._candidates(
+                mains, squares, last.pairs, last.pulls if is_same else self._pulls(last.pairs, g)
+            )
+            if len(self.newcomers(found, lam, held)) or self._ceiling(last, g, parent_pulls) <= 3 * lam:
+                return found
+        while True:
+            self.last = last = self._scan(g, lam, parent_pulls, count + len(design.skipped))
+            found = self._candidates(mains, squares, last.pairs, last.pulls)
+            if last.ceiling <= 3 * lam * (1 - MARGIN) or len(self.newcomers(found, lam, held)):
+                return found
+            count *= 4
+
+    def largest_lambda(self, g: Floats) -> tuple[float, Candidates]:
+        """The least λ at which nothing enters, in float64, and the candidates there."""
+        lam, held = (
+            float(self.design.main_strengths(g).max(initial=0)) * 1e-3,
+            np.zeros((0, 2), dtype=np.intp),
+        )
+        while True:
+            found = self.check(g, lam, held)
+            largest = max(found.mains.max(initial=0), found.entries.max(initial=0))
+            near = found.entries >= largest * (1 - 2 * MARGIN)
+            if largest <= lam * (1 + MARGIN):
+                links = found.links[near]
+                exact = self._entries(found.mains, links, self._pulls(links, g))
+                return float(max(found.mains.max(initial=0), exact.max(initial=0))), found
+            lam, held = largest, found.links[near]
+
+    def _scan(self, g: Floats, lam: float, parent_pulls: Floats, count: int) -> _Scan:
+        problem, size = self.problem, np.abs(g).max() or 1.0
+        scanner = _TotalScanner(
+            problem.design, problem.graph, problem.n_jobs, problem.progress,
+            scales=self.scales, parent_pulls=parent_pulls / size, is_weak=self.is_weak,
+        )  # fmt: skip
+        # A low ceiling may spare the next scans. Where they are cheap, only the next λ's pairs are of use.
+        floor = 0 if self.n_pairs > PAIRS_PER_RESCORE * count else 2 * lam
+        pairs, totals = scanner.all_pairs(g, count, floor=floor, bounded=True)
+        ceiling = float(totals[-1]) if len(totals) == count else floor
+        pulls = totals - _from_parents(parent_pulls[pairs[:, 0]], parent_pulls[pairs[:, 1]], self.is_weak)
+        pairs.sort(axis=1)
+        kept = np.unique(self.codes(pairs), return_index=True)[1]
+        kept = kept[self._is_usable(pairs[kept])]
+        return _Scan(g, parent_pulls, pairs[kept], pulls[kept], ceiling)
+
+    def _is_usable(self, pairs: Ints) -> Bools:
+        """The design withholds a product with a factor that would rest on very few rows."""
+        usable = self.design.is_plain[pairs].all(axis=1)
+        usable[~usable] = [self.design.basis((j, k)).rank > 0 for j, k in pairs[~usable].tolist()]
+        return usable
+
+    def _ceiling(self, last: _Scan, g: Floats, parent_pulls: Floats) -> float:
+        """A bound at g on the totals of the pairs that a scan left out.
+
+        Write g = c·g₀ + d. By Cauchy and Schwarz, d moves no pair's pull by more than maxⱼ Σᵢ |dᵢ|·‖zᵢⱼ‖².
+        """
+        c = max(float(g @ last.g), 0) / (float(last.g @ last.g) or 1)
+        moved = self._over_squares(np.abs(g - c * last.g)).max(initial=0)
+        risen = (parent_pulls[self.can_pay] - c * last.parent_pulls[self.can_pay]).max(initial=0)
+        return float(c * last.ceiling + moved + 2 * risen) * (1 + MARGIN)
+
+    def _over_squares(self, weights: Floats) -> Floats:
+        """|Σᵢ weightᵢ·‖zᵢⱼ‖²| for each variable j: at a gradient, the pull of its square."""
+        Z, sums = self.design.Z, np.empty(len(self.design.Z))
+        for piece in pieces(len(Z), self.design.n, 2**16):
+            sums[piece] = Z[piece] ** 2 @ weights
+        return np.abs(np.add.reduceat(sums, self.design.starts[:-1])) * self.scales**2
+
+    def _pulls(self, pairs: Ints, g: Floats) -> Floats:
+        design, pulls = self.design, np.empty(len(pairs))
+        rows = design.starts[pairs]
+        for piece in pieces(len(pairs), design.n, 2**15):
+            pulls[piece] = np.abs((design.Z[rows[piece, 0]] * design.Z[rows[piece, 1]]) @ g)
+        for i in np.flatnonzero((design.widths[pairs] > 1).any(axis=1)).tolist():
+            pulls[i] = np.linalg.norm((design.block(pairs[i, 0]) * g) @ design.block(pairs[i, 1]).T)
+        return pulls * self.scales[pairs].prod(axis=1)
+
+    def _candidates(self, mains: Floats, squares: Floats, pairs: Ints, pulls: Floats) -> Candidates:
+        if self.is_weak:
+            pairs, pulls = np.concatenate([pairs, pairs[:, ::-1]]), np.tile(pulls, 2)
+        links, pulls = np.concatenate([pairs, np.tile(self.squared[:, None], 2)]), np.append(pulls, squares)
+        paid = self.can_pay[links[:, 0]]
+        mains = np.where(self.is_forced, 0, mains)
+        return Candidates(mains, links[paid], self._entries(mains, links[paid], pulls[paid]))
+
+    def _entries(self, mains: Floats, links: Ints, pulls: Floats) -> Floats:
+        loads = self.loads(links) * ~self.is_forced[links]
+        return (pulls + (loads * mains[links]).sum(axis=1)) / (1 + loads.sum(axis=1))

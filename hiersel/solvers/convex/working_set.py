@@ -1,0 +1,128 @@
+"""The convex method at one λ: solved over a few terms, then checked against all the others."""
+
+import numpy as np
+
+from hiersel.design.columns import starts_of
+from hiersel.errors import HierselError
+from hiersel.solvers.convex.coordinates import Coordinates
+from hiersel.solvers.convex.penalty import Penalty
+from hiersel.solvers.convex.quadratic import Subproblem
+from hiersel.solvers.convex.screen import Screen
+from hiersel.solvers.problem import Problem
+from hiersel.solvers.proximal import Solution, minimise
+from hiersel.solvers.refit import refit
+from hiersel.terms import Term, in_order
+
+TOLERANCE = 1e-6
+"""The error allowed in the conditions for an optimum, as a share of λ."""
+ROUNDING = 1e-11
+"""The least error that is asked for, as a share of the largest λ."""
+BATCH = 30
+"""How many variables and links join at once, beyond half of those already in."""
+MAX_COLUMNS, MAX_CELLS = 8000, 2**28
+MAX_ATTEMPTS = 5
+
+
+class WorkingSet:
+    """The `variables` and `links` (see `screen`) that are free to move. `model` is the solution's terms."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem, self.coordinates, self.screen = problem, Coordinates(problem), Screen(problem)
+        self.most_columns = min(MAX_COLUMNS, MAX_CELLS // problem.design.n)
+        self.model, self.added_parents = problem.forced, frozenset[Term]()
+        start = refit(problem, problem.forced)
+        self.solution = Solution.of(start)
+        largest, self.found = self.screen.largest_lambda(self.solution.gradient)
+        self.largest_lambda = 0.0 if start.is_exact else largest
+
+        forced = self.coordinates.hold([term for term in in_order(problem.forced) if len(term) > 1])
+        self.forced_products = forced[self.coordinates.widths(forced) > 0]
+        self.always = np.flatnonzero(self.screen.is_forced & self.screen.can_pay)
+        self.variables, self.links = self.always, np.zeros((0, 2), dtype=np.intp)
+        self.numbers, self.shares = np.zeros(0, dtype=np.intp), np.zeros(0)
+
+    def solve(self, lam: float) -> None:
+        """Move to a λ that is lower than the last."""
+        if lam >= self.largest_lambda or not self.largest_lambda:
+            return
+        lam = max(lam, 100 * ROUNDING * self.largest_lambda)
+        tolerance = TOLERANCE + ROUNDING * self.largest_lambda / lam
+        if not self._grow(lam) and not len(self.variables):
+            return
+        while True:
+            subproblem = self._subproblem(lam, tolerance)
+            converged = self._minimise(subproblem)
+            self.found = self.screen.check(self.solution.gradient, lam, self.links)
+            if not self._grow(lam):
+                break
+        self.solution = Solution(self.problem, self.solution.coefs, self.solution.intercept, converged)
+        self._keep_active(subproblem)
+
+    def _minimise(self, subproblem: Subproblem) -> bool:
+        """Solve over the working set, until the family's own gradient says that it is done."""
+        for _ in range(MAX_ATTEMPTS):
+            self.solution = solution = minimise(self.solution, subproblem.solve, subproblem.value)
+            error = subproblem.error(solution.coefs, self.problem.store.values @ solution.gradient)
+            if error <= subproblem.tolerance:
+                break
+        self.shares = subproblem.shares[len(subproblem.penalty.caps) :]
+        return error <= subproblem.tolerance
+
+    def _grow(self, lam: float) -> bool:
+        """Add the strongest terms that would enter at λ, and return whether there were any."""
+        found, count = self.found, BATCH + (len(self.variables) + len(self.links)) // 2
+        mains = np.setdiff1d(np.flatnonzero(found.mains > lam), self.variables, assume_unique=True)
+        places = self.screen.newcomers(found, lam, self.links)
+        entries = np.append(found.mains[mains], found.entries[places])
+        if not len(entries):
+            return False
+        chosen = np.argsort(-entries, kind="stable")[:count]
+        mains, links = (
+            mains[chosen[chosen < len(mains)]],
+            found.links[places[chosen[chosen >= len(mains)] - len(mains)]],
+        )
+        self.variables = np.union1d(self.variables, np.append(mains, links[self.screen.loads(links) > 0]))
+        terms = list(map(tuple, np.sort(links, axis=1).tolist()))
+        self._check_room([(j,) for j in self.variables.tolist()] + terms, lam)
+        numbers = self.coordinates.hold(terms)
+        varies = self.coordinates.widths(numbers) > 0
+        links, numbers = links[varies], numbers[varies]
+        # The first link to a product has all of its coefficients.
+        is_first = np.zeros(len(numbers))
+        is_first[np.unique(numbers, return_index=True)[1]] = 1
+        self.shares = np.append(self.shares, is_first * ~np.isin(numbers, self.numbers))
+        self.links, self.numbers = np.concatenate([self.links, links]), np.append(self.numbers, numbers)
+        return True
+
+    def _check_room(self, terms: list[Term], lam: float) -> None:
+        store, ranks = self.problem.store, self.problem.design.ranks
+        columns = len(store) + sum(ranks[list(term)].prod() for term in terms if term not in store.slots_of)
+        if columns > self.most_columns:
+            raise HierselError(
+                f"At lambda={lam:.3g} the convex method would hold {columns:,} columns, and the limit for these "
+                f"rows is {self.most_columns:,}. Use larger `lambdas`, or offer fewer terms."
+            )
+
+    def _subproblem(self, lam: float, tolerance: float) -> Subproblem:
+        mains = self.coordinates.hold([(j,) for j in self.variables.tolist()])
+        numbers = np.concatenate([mains, self.forced_products, self.numbers])
+        caps = np.append(lam * ~self.screen.is_forced[self.variables], np.zeros(len(self.forced_products)))
+        loads = self.screen.loads(self.links)
+        parents = np.searchsorted(self.variables, np.where(loads > 0, self.links, self.links[:, :1]))
+        penalty = Penalty(lam, caps, starts_of(self.coordinates.widths(numbers)), parents, loads)
+        shares = np.append(np.ones(len(caps)), self.shares)
+        return Subproblem(penalty, self.coordinates.matrix(numbers), shares, numbers, tolerance)
+
+    def _keep_active(self, subproblem: Subproblem) -> None:
+        """Let go of what is zero. A parent that pays for a product stays, whatever its own coefficient."""
+        penalty, count = subproblem.penalty, len(self.variables)
+        sizes = penalty.norms(subproblem.lift(self.solution.coefs))
+        is_own, is_paying = sizes[:count] > 0, penalty.demands(sizes)[:count] > 0
+        self.added_parents = frozenset((j,) for j in self.variables[is_paying & ~is_own].tolist())
+        self.variables = np.union1d(self.always, self.variables[is_own | is_paying])
+        active = sizes[len(penalty.caps) :] > 0
+        self.links, self.numbers, self.shares = self.links[active], self.numbers[active], self.shares[active]
+        terms = self.problem.store.terms
+        self.model = self.problem.forced.union(
+            [(j,) for j in self.variables.tolist()], [terms[i] for i in self.numbers.tolist()]
+        )
