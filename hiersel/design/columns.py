@@ -1,0 +1,177 @@
+"""The standardised variables, and the columns of any term made from them on demand."""
+
+import math
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hiersel.arrays import Floats, Ints, pieces
+from hiersel.design.basis import Basis, decorrelate, multiply, standardise
+from hiersel.terms import Model, Term
+
+RARE_CELL = 4
+MAX_PRODUCT_WIDTH = 1000
+LEAST_SPREAD = 1e-7
+"""A product of standardised columns that varies less than this is constant."""
+
+
+class Columns(NamedTuple):
+    """Some terms' columns, stacked. Term i has those from `starts[i]` to `starts[i + 1]`, perhaps none."""
+
+    values: Floats
+    starts: Ints
+
+
+def starts_of(widths: Sequence[int] | Ints) -> Ints:
+    starts = np.zeros(len(widths) + 1, dtype=np.intp)
+    np.cumsum(widths, out=starts[1:])
+    return starts
+
+
+def sum_by_block(values: Floats, starts: Ints) -> Floats:
+    """The sum of each block of a vector. Blocks may be empty."""
+    widths = starts[1:] - starts[:-1]
+    if len(values) == len(widths) and widths.all():
+        return values
+    return np.bincount(np.repeat(np.arange(len(widths)), widths), values, len(widths))
+
+
+def has_rare_cell(counts: Ints) -> bool:
+    """Whether some cell has too few rows to carry a coefficient, unless every occupied cell has as many."""
+    occupied = counts[counts > 0]
+    return bool(occupied.min() <= RARE_CELL and occupied.min() < occupied.max())
+
+
+class Design:
+    """Variable j has the rows of `Z` from `starts[j]`, of which the first `ranks[j]` are not zero.
+
+    Every term's columns have mean zero and are orthonormal under the weights `share`, which sum to one.
+    A product is made from its standardised variables, then centred and whitened itself.
+    """
+
+    def __init__(
+        self, values: Floats, starts: Ints, codes: Mapping[int, Ints], weights: Floats, forced: Model
+    ) -> None:
+        """Standardise `values` in place. `codes` are the level numbers of the factors."""
+        self.Z, self.starts, self.codes, self.forced = values, starts, codes, forced
+        self.n, self.share = len(weights), weights / weights.sum()
+        self.widths = starts[1:] - starts[:-1]
+        self.has_blocks = len(values) > len(self.widths)
+        self.means, self.factors = standardise(values, self.share)
+        self.ranks = (self.factors[starts[:-1]] > 0).astype(np.intp)
+        self.skipped: set[Term] = set()
+        self._bases: dict[Term, Basis] = {}
+        self._scalings: dict[Term, tuple[float, float]] = {}
+        for width in np.unique(self.widths[self.widths > 1]).tolist():
+            self._whiten_variables(np.flatnonzero(self.widths == width), width)
+        self.is_plain = self.widths == 1
+        self.is_plain[list(codes)] = False
+
+    def _whiten_variables(self, variables: Ints, width: int) -> None:
+        for piece in pieces(len(variables), width * self.n, 2**20):
+            rows = self.starts[variables[piece], None] + np.arange(width)
+            blocks = self.Z[rows]
+            rotations, values = decorrelate(blocks, self.share)
+            self.Z[rows] = rotations @ blocks
+            self.ranks[variables[piece]] = np.count_nonzero(values, axis=1)
+            for j, own, rotation in zip(variables[piece].tolist(), rows, rotations):
+                self._bases[j,] = Basis(self.means[own], rotation[: self.ranks[j]] * self.factors[own])
+
+    @cached_property
+    def _plain(self) -> list[bool]:
+        return self.is_plain.tolist()
+
+    def block(self, j: int) -> Floats:
+        """One variable's columns, as a view."""
+        return self.Z[self.starts[j] : self.starts[j] + self.ranks[j]]
+
+    def rows_of(self, variables: Ints) -> Ints | slice:
+        """Where the columns of some sorted variables are in `Z`: a slice, if that will do."""
+        if variables[-1] - variables[0] == len(variables) - 1:
+            return slice(self.starts[variables[0]], self.starts[variables[-1] + 1])
+        if not self.has_blocks:
+            return variables
+        widths = self.widths[variables]
+        return np.repeat(self.starts[variables] - starts_of(widths)[:-1], widths) + np.arange(widths.sum())
+
+    def basis(self, term: Term) -> Basis:
+        """What standardises a variable's raw columns, or a product of standardised variables."""
+        if term in self._bases:
+            return self._bases[term]
+        if len(term) == 1:
+            mean, factor = self.means[self.starts[term[0]]], self.factors[self.starts[term[0]]]
+        elif term in self._scalings:
+            mean, factor = self._scalings[term]
+        else:
+            self.columns([term])
+            return self.basis(term)
+        return Basis(np.array([mean]), np.full((int(factor > 0), 1), factor))
+
+    def columns(self, terms: Sequence[Term]) -> Columns:
+        """The terms' columns. A term that is constant, or a product that is not offered, has none."""
+        plain = self._plain
+        pairs = [term for term in terms if len(term) == 2 and plain[term[0]] and plain[term[1]]]
+        made: dict[Term, Floats] = {}
+        if pairs:
+            values = self._multiply_pairs(np.array(pairs))
+            means, factors = standardise(values, self.share, LEAST_SPREAD)
+            self._scalings.update(zip(pairs, zip(means.tolist(), factors.tolist())))
+            if len(pairs) == len(terms) and factors.all():
+                return Columns(values, np.arange(len(pairs) + 1))
+            made = {term: values[i : i + bool(factors[i])] for i, term in enumerate(pairs)}
+        blocks = [
+            self.block(term[0]) if len(term) == 1 else made[term] if term in made else self._product(term)
+            for term in terms
+        ]
+        return Columns(np.concatenate([self.Z[:0], *blocks]), starts_of([len(block) for block in blocks]))
+
+    def _multiply_pairs(self, pairs: Ints) -> Floats:
+        rows = self.starts[pairs]
+        values = self.Z[rows[:, 0]]
+        for piece in pieces(len(pairs), self.n, 2**15):
+            values[piece] *= self.Z[rows[piece.start, 1]] if self.n > 2**14 else self.Z[rows[piece, 1]]
+        return values
+
+    def _product(self, term: Term) -> Floats:
+        if term not in self._bases and term not in self.forced and self._is_unsafe(term):
+            self.skipped.add(term)
+            self._bases[term] = Basis(np.zeros(0), np.zeros((0, 0)))
+        if term in self._bases and not self._bases[term].rank:
+            return self.Z[:0]
+        product = multiply([self.block(j) for j in term])
+        if term in self._bases:
+            return self._bases[term].apply(product)
+        means, factors = standardise(product, self.share, LEAST_SPREAD)
+        rotation = np.eye(np.count_nonzero(factors), len(product))
+        if len(product) > 1:
+            rotations, values = decorrelate(product[None], self.share)
+            rotation = rotations[0, : np.count_nonzero(values)]
+        self._bases[term] = Basis(means, rotation * factors)
+        return rotation @ product
+
+    def _is_unsafe(self, term: Term) -> bool:
+        """Whether a product is too wide to fit, or would rest on a cell of very few rows."""
+        if math.prod(self.ranks[list(term)].tolist()) > min(MAX_PRODUCT_WIDTH, self.n):
+            return True
+        factors = [j for j in term if j in self.codes]
+        if not factors:
+            return False
+        cells = np.ravel_multi_index([self.codes[j] for j in factors], self.widths[factors] + 1)
+        return has_rare_cell(np.bincount(cells))
+
+    def strengths(self, terms: Sequence[Term], g: Floats) -> Floats:
+        """‖Xᵀg‖ / √rank for each term's columns X: the λ at which it would enter, for a gradient g."""
+        found = [np.zeros(0)]
+        for piece in pieces(len(terms), self.n * (8 if self.has_blocks else 1), 2**19):
+            values, starts = self.columns(terms[piece])
+            found.append(np.sqrt(sum_by_block((values @ g) ** 2, starts) / np.maximum(np.diff(starts), 1)))
+        return np.concatenate(found)
+
+    def main_strengths(self, g: Floats) -> Floats:
+        """The strength of every variable, in one pass."""
+        slopes = self.Z @ g
+        if not self.has_blocks:
+            return np.abs(slopes)
+        return np.sqrt(np.add.reduceat(slopes * slopes, self.starts[:-1]) / np.maximum(self.ranks, 1))

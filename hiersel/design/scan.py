@@ -1,0 +1,243 @@
+"""The tiled scan of pairs: Zᵀ·diag(g)·Z scores every product of two variables without building one."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from hiersel.arrays import Floats, Ints, pieces
+from hiersel.design.columns import LEAST_SPREAD, Design, starts_of
+from hiersel.parallel import Progress, run_tasks
+from hiersel.terms import Term, TermGraph
+
+PANEL, TILE, ROWS = 1024, 320, 4096
+NARROW = 40
+"""A strip of fewer columns than this is multiplied in float64, since converting would cost more."""
+CLIP = 4.0
+MAX_CACHED_CELLS = 2**25
+
+
+class Hits(NamedTuple):
+    """Pairs of variables, as (count, 2), and their scores, best first."""
+
+    pairs: Ints
+    scores: Floats
+
+    @property
+    def terms(self) -> list[Term]:
+        return list(dict.fromkeys(map(tuple, np.sort(self.pairs, axis=1).tolist())))
+
+
+def _best(hits: Sequence[Hits], count: int) -> Hits:
+    pairs = np.concatenate([np.zeros((0, 2), dtype=np.intp), *(each.pairs for each in hits)])
+    scores = np.concatenate([np.zeros(0), *(each.scores for each in hits)])
+    order = np.argsort(-scores, kind="stable")[:count]
+    return Hits(pairs[order], scores[order])
+
+
+class _Panel(NamedTuple):
+    left: Ints
+    right: Ints
+    g: Floats
+    count: int
+    floor: float
+    bounded: bool
+    symmetric: bool
+    per_variable: bool
+
+
+@dataclass(eq=False)
+class Scanner:
+    """Finds the offered products that a gradient g, which sums to zero, favours most."""
+
+    design: Design
+    graph: TermGraph
+    n_jobs: int | None = None
+    progress: bool | None = False
+    _inverse_spreads: dict[int, Floats] = field(default_factory=dict)
+
+    def pairs(
+        self,
+        left: Ints,
+        right: Ints,
+        g: Floats,
+        count: int,
+        *,
+        floor: float = 0.0,
+        bounded: bool = False,
+        per_variable: bool = False,
+    ) -> Hits:
+        """The best `count` products above `floor` of two different variables, one from each sorted list.
+
+        A score is ‖(Zⱼ∘Zₖ)·g‖ over a divisor. If `bounded`, the divisor makes it the product's strength
+        (`Design.strengths`), or for blocks a bound on it, to float32 accuracy. Otherwise it only allows for
+        width, and outlying values are clipped so that they do not crowd out the rest. With `per_variable`,
+        `count` holds for each variable of `left`.
+        """
+        size = float(np.abs(g).max())
+        if not (len(left) and len(right) and size):
+            return _best([], 0)
+        symmetric = len(left) == len(right) and not per_variable and bool(np.all(left == right))
+        g = g / size  # float32 then neither overflows nor underflows
+        panels = [
+            _Panel(part, right[right >= part[0]] if symmetric else right, g, count, floor / size, bounded,
+                   symmetric, per_variable)
+            for part in self._split(left, min(max(2**24 // self.design.n, 128), PANEL))
+        ]  # fmt: skip
+        bar = Progress(self.progress and None, "scanning pairs", "panel", len(panels))
+        is_long = len(left) * len(right) * self.design.n > 2e9
+        hits = run_tasks(Scanner._scan_panel, self, panels, self.n_jobs if is_long else 1, bar, "threads")
+        best = _best(hits, count * len(left) if per_variable else count)
+        return Hits(best.pairs, best.scores * size)
+
+    def all_pairs(self, g: Floats, count: int, *, floor: float = 0.0, bounded: bool = False) -> Hits:
+        """As `pairs`, over every pair that the graph offers."""
+        everything, hubs = np.arange(len(self.graph.classes)), self.graph.hubs
+        left = everything if 2 * len(hubs) > len(everything) else hubs
+        return self.pairs(left, everything, g, count, floor=floor, bounded=bounded)
+
+    def squares(self, variables: Ints, g: Floats, count: int, *, floor: float = 0.0) -> Hits:
+        """The strongest offered squares of the variables."""
+        variables = variables[self.graph.squares[variables]]
+        scores = np.zeros(len(variables))
+        for piece in pieces(len(variables), self.design.n, 2**16):
+            some = variables[piece]
+            squared = self.design.Z[self.design.rows_of(some)] ** 2
+            if np.isnan(self._square_spreads[some]).any():
+                variance = (squared * squared) @ self.design.share - 1
+                self._square_spreads[some] = np.sqrt(np.maximum(variance, LEAST_SPREAD**2))
+            scores[piece] = np.abs(squared @ g) / self._square_spreads[some]
+        above = scores > floor
+        return _best([Hits(np.repeat(variables[above, None], 2, axis=1), scores[above])], count)
+
+    @cached_property
+    def _square_spreads(self) -> Floats:
+        return np.full(len(self.graph.classes), np.nan)
+
+    def _split(self, variables: Ints, columns: int) -> list[Ints]:
+        """Consecutive parts with about so many columns."""
+        if not self.design.has_blocks:
+            return [variables[start : start + columns] for start in range(0, len(variables), columns)]
+        part = starts_of(self.design.widths[variables])[:-1] // columns
+        return np.split(variables, np.flatnonzero(np.diff(part)) + 1)
+
+    def _scan_panel(self, panel: _Panel) -> Hits:
+        design, floor, hits = self.design, panel.floor, _best([], 0)
+        ends = np.cumsum(design.widths[panel.left])
+        dtype = np.float64 if ends[-1] < NARROW else np.float32
+
+        def load(rows: Ints | slice, chunk: slice) -> Floats:
+            values = design.Z[rows, chunk].astype(dtype, copy=False)
+            return (
+                values if panel.bounded or dtype is np.float64 else np.clip(values, -CLIP, CLIP, out=values)
+            )
+
+        chunks, own = list(pieces(design.n, 1, ROWS)), design.rows_of(panel.left)
+        tiles = self._split(panel.right, max(min(2**18 // int(ends[-1]), 2**20 // min(design.n, ROWS)), TILE))
+        weighted: Iterable[Floats] = (load(own, chunk) * panel.g[chunk].astype(dtype) for chunk in chunks)
+        if len(tiles) > 1:
+            weighted = list(weighted)
+        found = []
+        for right in tiles:
+            left = panel.left[: np.searchsorted(panel.left, right[-1])] if panel.symmetric else panel.left
+            if not len(left):
+                continue
+            rows, height = design.rows_of(right), ends[len(left) - 1]
+            parts = (part[:height] @ load(rows, chunk).T for part, chunk in zip(weighted, chunks))
+            scores = self._scores(sum(parts, next(parts)), left, right, panel.bounded)
+            if scores.max() <= floor:
+                continue
+            self._keep_offered(scores, left, right, panel.symmetric)
+            if panel.per_variable:
+                found.append(_best_of_rows(scores, left, right, panel.count))
+                continue
+            hits = _best([hits, _above(scores, left, right, floor, panel.count)], panel.count)
+            floor = max(floor, hits.scores[-1]) if len(hits.scores) == panel.count else floor
+        if panel.per_variable:
+            hits = _best(found, sum(len(each.scores) for each in found))
+            order = np.argsort(hits.pairs[:, 0], kind="stable")
+            owners = hits.pairs[order, 0]
+            order = order[np.arange(len(order)) - np.searchsorted(owners, owners) < panel.count]
+            return Hits(hits.pairs[order], hits.scores[order])
+        return hits
+
+    def _scores(self, sums: Floats, left: Ints, right: Ints, bounded: bool) -> Floats:
+        """From a sum for each pair of columns to a score for each pair of variables."""
+        if sums.shape == (len(left), len(right)):
+            scores = np.abs(sums, out=sums)
+        else:
+            a, b = self.design.widths[left], self.design.widths[right]
+            squares = np.add.reduceat(
+                np.add.reduceat(sums * sums, starts_of(a)[:-1]), starts_of(b)[:-1], axis=1
+            )
+            scores = np.sqrt(squares if bounded else 2 * squares / (np.outer(a, b) + 1))
+        if bounded:
+            scores *= self._cached_inverse_spreads(left, right)
+        return scores
+
+    def _keep_offered(self, scores: Floats, left: Ints, right: Ints, symmetric: bool) -> None:
+        if not self.graph.is_complete:
+            scores *= self.graph.offers_pairs(left, right)
+        first, last = np.searchsorted(left, (right[0], right[-1] + 1))
+        compare: Callable[..., Floats] = np.less if symmetric else np.not_equal
+        scores[first:last] *= compare(left[first:last, None], right)
+
+    def _cached_inverse_spreads(self, left: Ints, right: Ints) -> Floats:
+        p, cache = len(self.graph.classes), self._inverse_spreads
+        new = [j for j in left.tolist() if j not in cache]
+        if (len(cache) + len(new)) * p > MAX_CACHED_CELLS:
+            return self._compute_inverse_spreads(left, right)
+        cache.update(zip(new, np.full((len(new), p), np.nan, dtype=np.float32)))
+        at = slice(right[0], right[-1] + 1) if right[-1] - right[0] == len(right) - 1 else right
+        known = np.array([cache[j][at] for j in left.tolist()])
+        if (lacking := np.isnan(known.sum(axis=1))).any():
+            # A variable that has just joined both sides lacks its row, and its column in the other rows.
+            gaps = np.isnan(known[lacking])
+            for rows in (gaps.all(axis=1), ~gaps.all(axis=1)):
+                if rows.any():
+                    a, b = np.flatnonzero(lacking)[rows], np.flatnonzero(gaps[rows].any(axis=0))
+                    known[a[:, None], b] = self._compute_inverse_spreads(left[a], right[b])
+            for j, row in zip(left[lacking].tolist(), known[lacking]):
+                cache[j][at] = row
+        return known
+
+    def _compute_inverse_spreads(self, left: Ints, right: Ints) -> Floats:
+        """One over each product's standard deviation; for blocks, over the least in any direction·√rank."""
+        design, share = self.design, self.design.share
+        rows_a = design.starts[left]
+        rows_b = design.starts[right] if design.has_blocks else design.rows_of(right)
+        means, squares = np.zeros((2, len(left), len(right)))
+        for chunk in pieces(design.n, 1, ROWS):
+            a, b = design.Z[rows_a, chunk], design.Z[rows_b, chunk]
+            weighted = a * share[chunk]
+            means += weighted @ b.T
+            squares += (weighted * a) @ (b * b).T
+        variance = squares - means * means
+        inverse = 1 / np.sqrt(np.where(variance > LEAST_SPREAD**2 + 1e-14 * squares, variance, np.inf))
+        if design.codes or design.has_blocks:
+            others = ~np.outer(design.is_plain[left], design.is_plain[right])
+            for i, k in np.argwhere(others & self.graph.offers_pairs(left, right)).tolist():
+                basis = design.basis(tuple(sorted((int(left[i]), int(right[k])))))
+                inverse[i, k] = np.linalg.norm(basis.whitening, 2) / np.sqrt(basis.rank) if basis.rank else 0
+        return inverse
+
+
+def _above(scores: Floats, left: Ints, right: Ints, floor: float, count: int) -> Hits:
+    flat = scores.ravel()
+    cells = np.flatnonzero(flat > floor) if floor else np.arange(len(flat))
+    if len(cells) > count:
+        cells = np.sort(cells[np.argpartition(flat[cells], -count)[-count:]])
+    cells = cells[flat[cells] > 0]
+    return Hits(np.column_stack([left[cells // len(right)], right[cells % len(right)]]), flat[cells])
+
+
+def _best_of_rows(scores: Floats, left: Ints, right: Ints, count: int) -> Hits:
+    count = min(count, len(right))
+    rows, columns = (
+        np.repeat(np.arange(len(left)), count),
+        np.argpartition(scores, -count)[:, -count:].ravel(),
+    )
+    offered = scores[rows, columns] > 0
+    return Hits(np.column_stack([left[rows], right[columns]])[offered], scores[rows, columns][offered])

@@ -1,0 +1,114 @@
+"""Cox's partial likelihood with Efron's rule for ties. After one sort, every quantity is a running sum."""
+
+from functools import cached_property
+
+import numpy as np
+
+from hiersel.arrays import Floats, Ints, pieces
+from hiersel.families.base import Family, Quadratic, Response
+
+
+class Cox(Family):
+    """The deviance is −2·log partial likelihood.
+
+    Of d deaths at one time, the one numbered l (from 0) sees the risk set less l/d of those who die then.
+    """
+
+    name = "cox"
+    has_intercept = False
+
+    def __init__(self, response: Response) -> None:
+        super().__init__(response)
+        assert response.time is not None
+        # Latest first, and deaths after the censored of their time: a risk set is then a prefix.
+        self.order = np.lexsort((self.y, -response.time))
+        self.deaths = np.flatnonzero(self.y[self.order])
+        times, self.tie, counts = np.unique(
+            -response.time[self.order][self.deaths], return_inverse=True, return_counts=True
+        )
+        self.times, self.has_ties = -times, len(times) < len(self.deaths)
+        self.firsts = np.cumsum(counts) - counts
+        self.ends = self.deaths[self.firsts + counts - 1][self.tie]
+        self.gone = (np.arange(len(self.deaths)) - self.firsts[self.tie]) / counts[self.tie]
+        self.death_weights = (np.bincount(self.tie, self.weights[self.order][self.deaths]) / counts)[self.tie]
+        self.first_seen = np.searchsorted(self.ends, np.arange(len(self.y)))
+        self.place = np.argsort(self.order)
+        self.events = self.weights * self.y
+
+    @cached_property
+    def n(self) -> float:
+        return len(self.deaths)
+
+    @staticmethod
+    def mean(link: Floats) -> Floats:
+        return np.exp(np.minimum(link, 700))
+
+    def _risk(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        """The linear predictor less its maximum; in time order, each row's risk; and each risk set's."""
+        link = eta + self.offset
+        link = link - link.max()
+        risk = (self.weights * np.exp(np.maximum(link, -600)))[self.order]
+        return link, risk, self._over_risk_sets(risk)
+
+    def _over_risk_sets(self, values: Floats) -> Floats:
+        sums = np.cumsum(values, axis=-1).take(self.ends, axis=-1)
+        if self.has_ties:
+            tied = np.add.reduceat(values.take(self.deaths, axis=-1), self.firsts, axis=-1)
+            sums -= self.gone * tied.take(self.tie, axis=-1)
+        return sums
+
+    def _spread(self, values: Floats, risk: Floats, totals: Floats) -> Floats:
+        """For each row, Σ over deaths of its share of that risk set times the death's weight and value."""
+        each = values * self.death_weights / totals
+        later = np.cumsum(each[..., ::-1], axis=-1)[..., ::-1]
+        sums = np.concatenate([later, np.zeros((*each.shape[:-1], 1))], axis=-1).take(
+            self.first_seen, axis=-1
+        )
+        if self.has_ties:
+            sums[..., self.deaths] -= np.add.reduceat(each * self.gone, self.firsts, axis=-1)[..., self.tie]
+        return (sums * risk).take(self.place, axis=-1)
+
+    def _risk_means(self, X: Floats, risk: Floats, totals: Floats) -> Floats:
+        means = np.empty((len(X), len(totals)))
+        for some in pieces(len(X), len(risk)):
+            means[some] = self._over_risk_sets(X[some].take(self.order, axis=1) * risk) / totals
+        return means
+
+    def deviance(self, eta: Floats) -> float:
+        link, _, totals = self._risk(eta)
+        return 2 * float(self.death_weights @ np.log(totals) - self.events @ link)
+
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
+        """The martingale residuals, and the expected events, which bound the curvature."""
+        _, risk, totals = self._risk(eta)
+        expected = np.maximum(self._spread(np.ones(1), risk, totals), 1e-300)
+        return self.events - expected, expected
+
+    def quadratic(self, X: Floats, eta: Floats) -> Quadratic:
+        bound = super().quadratic(X, eta)
+        means = self._risk_means(X, *self._risk(eta)[1:]) - bound.centre[:, None]
+        means *= np.sqrt(self.death_weights)
+        return bound._replace(information=bound.information - means @ means.T)
+
+    def firth(self, whitened: Floats, eta: Floats, h: Floats) -> Floats:
+        _, risk, totals = self._risk(eta)
+        squares = np.einsum("ij,ij->j", whitened, whitened)
+        means = self._risk_means(whitened, risk, totals)
+        level = 2 * np.einsum("ij,ij->j", means, means) - self._risk_means(squares[None], risk, totals)[0]
+        cross = np.einsum("ij,ij->j", whitened, self._spread(means, risk, totals))
+        return (h * squares - 2 * cross + self._spread(level, risk, totals)) / 2
+
+    def log_likelihood(self, deviance: float) -> float:
+        return -deviance / 2
+
+    def held_out_losses(self, links: Floats, held: Ints) -> Floats:
+        """Verweij and van Houwelingen's: the deviance of all rows less that of the rest. `links` cover all."""
+        rest = np.delete(np.arange(len(self.y)), held)
+        fitted = Cox(self.response.take(rest))
+        return np.array([self.deviance(link) - fitted.deviance(link[rest]) for link in links])
+
+    def baseline(self, eta: Floats) -> tuple[Floats, Floats]:
+        """The times of death, rising, and the log cumulative hazard then of a row whose link is zero."""
+        totals = self._risk(eta)[2]
+        hazard = np.cumsum(np.bincount(self.tie, self.death_weights / totals)[::-1])
+        return self.times[::-1], np.log(hazard) - (eta + self.offset).max()

@@ -1,0 +1,198 @@
+"""The Gaussian, binomial and Poisson families."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property
+
+import numpy as np
+from scipy.special import betaln, expit, gammaln, xlogy
+
+from hiersel.arrays import Floats
+from hiersel.families.base import Family, Response, leverage
+
+_TINY = 1e-100
+
+
+class Gaussian(Family):
+    name = "gaussian"
+    is_quadratic = True
+
+    def __init__(self, response: Response) -> None:
+        super().__init__(response)
+        self.weights = response.weights / response.weights.mean()
+        target = response.y - response.offset
+        self.origin = float(target[0] + self.weights @ (target - target[0]) / self.total)
+        self.y = target - self.origin
+        self.y -= self.weights @ self.y / self.total  # what the origin's own rounding left
+        self.null_deviance = float(self.weights @ self.y**2)
+        # Below the rounding of the response, models differ only by noise of the arithmetic.
+        rounding = self.weights @ (4e-16 * (np.abs(response.y) + np.abs(response.offset))) ** 2
+        self.floor = max(1e-20 * self.null_deviance, float(rounding), 1e-300)
+
+    @staticmethod
+    def mean(link: Floats) -> Floats:
+        return link
+
+    def deviance(self, eta: Floats) -> float:
+        return float(self.weights @ (self.y - eta) ** 2)
+
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
+        return self.weights * (self.y - eta), self.weights
+
+    @cached_property
+    def _log_weights(self) -> float:
+        return float(np.log(self.weights).sum())
+
+    def log_likelihood(self, deviance: float) -> float:
+        return (self._log_weights - self.misfit(deviance, None) - self.n * (math.log(2 * math.pi) + 1)) / 2
+
+    def misfit(self, deviance: float, eta: Floats | None) -> float:
+        return self.n * math.log(max(deviance, self.floor) / self.n)
+
+    def misfit_change(self, deviance: float, change: Floats, dispersion: float) -> Floats:
+        return self.n * np.log(np.maximum(deviance + change, self.floor) / max(deviance, self.floor))
+
+    def dispersion(self, deviance: float, eta: Floats | None, rank: int) -> float:
+        return max(deviance, self.floor) / max(self.n - rank - 1, 1)
+
+    def is_exact(self, deviance: float) -> bool:
+        return deviance <= self.floor
+
+
+class _Counts(Family):
+    """A family whose counts may vary more than it allows. The criteria then use a wider likelihood."""
+
+    can_overdisperse = True
+
+    def _wider(self, link: Floats) -> Callable[[float], float]:
+        """The wider family's log-likelihood at these means, as a function of its precision θ."""
+        raise NotImplementedError
+
+    @cached_property
+    def _saturated(self) -> float:
+        raise NotImplementedError
+
+    def log_likelihood(self, deviance: float) -> float:
+        return self._saturated - deviance / 2
+
+    def misfit(self, deviance: float, eta: Floats | None) -> float:
+        if eta is None or not self.can_overdisperse:
+            return super().misfit(deviance, eta)
+        from scipy.optimize import minimize_scalar
+
+        wider = self._wider(eta + self.offset)
+        best = minimize_scalar(lambda t: -wider(math.exp(t)), bounds=(-8, 14), options={"xatol": 1e-3})
+        return min(2 * float(best.fun), super().misfit(deviance, eta))
+
+    def dispersion(self, deviance: float, eta: Floats | None, rank: int) -> float:
+        if eta is None or not self.can_overdisperse:
+            return 1.0
+        g, h = self.slopes(eta)
+        return float(np.sum(g * g / h)) / max(len(self.y) - rank - 1, 1)
+
+
+class Binomial(_Counts):
+    name = "binomial"
+
+    def __init__(self, response: Response) -> None:
+        super().__init__(response)
+        y = self.y
+        self.can_overdisperse = bool(np.any((y > 0) & (y < 1)))
+        self.successes, self.failures = self.weights * y, self.weights * (1 - y)
+        self.entropy = float(np.sum(xlogy(self.successes, y) + xlogy(self.failures, 1 - y)))
+
+    @cached_property
+    def n(self) -> float:
+        return self.total
+
+    @staticmethod
+    def mean(link: Floats) -> Floats:
+        return expit(link)
+
+    def start(self) -> float:
+        odds = (self.successes.sum() + _TINY) / (self.failures.sum() + _TINY)
+        return float(np.clip(np.log(odds), -30, 30) - self.weights @ self.offset / self.total)
+
+    def deviance(self, eta: Floats) -> float:
+        link = eta + self.offset
+        above = np.maximum(link, 0)
+        loss = self.weights @ np.log1p(np.exp(-np.abs(link))) + self.failures @ above
+        return 2 * float(loss + self.successes @ (above - link) + self.entropy)
+
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
+        odds = np.exp(np.clip(eta + self.offset, -200, 200))
+        against = 1 / (1 + odds)
+        chance = odds * against
+        return self.successes * against - self.failures * chance, self.weights * chance * against
+
+    def firth(self, whitened: Floats, eta: Floats, h: Floats) -> Floats:
+        return leverage(whitened, h, h.sum()) * (0.5 - expit(eta + self.offset))
+
+    @cached_property
+    def _orderings(self) -> float:
+        return float(
+            np.sum(gammaln(self.weights + 1) - gammaln(self.successes + 1) - gammaln(self.failures + 1))
+        )
+
+    @cached_property
+    def _saturated(self) -> float:
+        return self._orderings + self.entropy
+
+    def _wider(self, link: Floats) -> Callable[[float], float]:
+        a, b = expit(link) + _TINY, expit(-link) + _TINY
+
+        def beta_binomial(theta: float) -> float:
+            counts = betaln(self.successes + theta * a, self.failures + theta * b)
+            return self._orderings + float(np.sum(counts - betaln(theta * a, theta * b)))
+
+        return beta_binomial
+
+
+class Poisson(_Counts):
+    name = "poisson"
+
+    @staticmethod
+    def mean(link: Floats) -> Floats:
+        return np.exp(np.minimum(link, 700))
+
+    def _means(self, eta: Floats) -> Floats:
+        return np.exp(np.clip(eta + self.offset, -200, 300))
+
+    def start(self) -> float:
+        return math.log((self.weights @ self.y + _TINY) / (self.weights @ self._means(np.zeros(1))))
+
+    @cached_property
+    def _log_y(self) -> Floats:
+        return np.log(np.where(self.y > 0, self.y, 1))
+
+    def deviance(self, eta: Floats) -> float:
+        return 2 * float(self.weights @ (self.y * (self._log_y - eta - self.offset - 1) + self._means(eta)))
+
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
+        means = self._means(eta)
+        return self.weights * (self.y - means), self.weights * means
+
+    def firth(self, whitened: Floats, eta: Floats, h: Floats) -> Floats:
+        return leverage(whitened, h, h.sum()) / 2
+
+    @cached_property
+    def _tally(self) -> tuple[Floats, Floats]:
+        """The distinct counts, and the weight of each."""
+        values, which = np.unique(self.y, return_inverse=True)
+        return values, np.bincount(which, self.weights)
+
+    @cached_property
+    def _saturated(self) -> float:
+        values, weights = self._tally
+        return float(weights @ (xlogy(values, values) - values - gammaln(values + 1)))
+
+    def _wider(self, link: Floats) -> Callable[[float], float]:
+        (values, weights), means = self._tally, self._means(link - self.offset)
+        weighted = self.weights * self.y
+        fixed = weighted @ link - weights @ gammaln(values + 1)
+
+        def negative_binomial(theta: float) -> float:
+            rising = weights @ (gammaln(values + theta) - gammaln(theta) - values * math.log(theta))
+            return float(fixed + rising - (weighted + theta * self.weights) @ np.log1p(means / theta))
+
+        return negative_binomial
