@@ -1,0 +1,87 @@
+"""What adding or dropping terms would do to a fit's deviance, without refitting.
+
+The figures come from the second-order expansion, so for least squares they are exact.
+"""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from hiersel.arrays import Floats, Ints, pieces
+from hiersel.families.base import leverage
+from hiersel.solvers.algebra import explained_by_subsets, inverse_root
+from hiersel.solvers.refit import Estimate
+from hiersel.terms import Term
+
+DOUBTFUL = 1.5
+
+
+def gains(estimate: Estimate, additions: Sequence[Collection[Term]]) -> tuple[Floats, Ints]:
+    """The fall in deviance (the score statistic) and the rise in rank from adding each set of terms.
+
+    A set with a term that has no columns gains nothing.
+    """
+    problem, d = estimate.problem, estimate.rank
+    terms = list(dict.fromkeys(term for added in additions for term in added))
+    values, starts = problem.design.columns(terms)
+    ends = starts.tolist()
+    own = dict(zip(terms, map(range, ends, ends[1:])))
+    subsets = [
+        [i for term in added for i in own[term]] if all(own[term] for term in added) else []
+        for added in additions
+    ]
+    inside = estimate.whitening @ problem.store.values[estimate.slots]
+    local = problem.family.quadratic(np.concatenate([inside, values]), estimate.eta)
+    information = local.information / local.h.sum()
+    shared = inverse_root(information[:d, :d]) @ information[:d, d:]
+    left, whole = information[d:, d:] - shared.T @ shared, information.diagonal()[d:]
+    falls, ranks = explained_by_subsets(left, local.slope[d:], subsets, whole)
+    return falls / local.h.sum(), ranks
+
+
+def covariance(estimate: Estimate) -> tuple[Floats, Floats | None]:
+    """The coefficients' covariance, huge along aliased directions; and the projection on those, if any."""
+    V = estimate.root.T @ estimate.root
+    if estimate.rank == len(V):
+        return V, None
+    spanned = estimate.whitening / np.linalg.norm(estimate.whitening, axis=1)[:, None]
+    aliased = np.eye(len(V)) - spanned.T @ spanned
+    return V + 1e6 * np.median(V.diagonal()) * aliased, aliased
+
+
+def losses(estimate: Estimate, removals: Sequence[Collection[Term]]) -> tuple[Floats, Ints]:
+    """The rise in deviance (the Wald statistic) and the fall in rank from dropping each set of terms."""
+    own = estimate.columns_of
+    subsets = [[i for term in removed for i in own[term]] for removed in removals]
+    V, aliased = covariance(estimate)
+    ranks = np.array([len(subset) for subset in subsets], dtype=np.intp)
+    if aliased is not None:
+        ranks -= explained_by_subsets(aliased, estimate.coefs, subsets, np.ones(len(V)))[1]
+    return explained_by_subsets(V, estimate.coefs, subsets, V.diagonal())[0], ranks
+
+
+def doubts(estimate: Estimate) -> dict[Term, float]:
+    """The products that rest on a few rows, each with the ratio of its HC3 variance to its classical one."""
+    problem, family = estimate.problem, estimate.problem.family
+    products = [term for term in estimate.terms if len(term) > 1 and term not in problem.forced]
+    if not products or estimate.is_exact or estimate.runaway is not None or not family.has_intercept:
+        return {}
+    g, h = family.slopes(estimate.eta)
+    at = [i for term in products for i in estimate.columns_of[term]]
+    values = problem.store.values
+    centre = np.zeros(len(estimate.slots)) if family.is_quadratic else (values @ h)[estimate.slots] / h.sum()
+    robust = np.zeros((len(at), len(at)))
+    for rows in pieces(len(g), len(centre), 2**16):
+        whitened = estimate.root @ (values[estimate.slots, rows] - centre[:, None])
+        spare = 1 - leverage(whitened, h[rows], h.sum())
+        # A row that is fitted exactly leaves no residual, yet nothing else vouches for the fit.
+        deleted = np.where(spare > 1e-8, g[rows] / np.maximum(spare, 1e-8), 1e4 * estimate.dispersion**0.5)
+        influence = (estimate.root[:, at].T @ whitened) * deleted
+        robust += influence @ influence.T
+    classical = estimate.root[:, at].T @ estimate.root[:, at] * estimate.dispersion
+    ratios, start = {}, 0
+    for term in products:
+        own = slice(start, start := start + len(estimate.columns_of[term]))
+        root = inverse_root(classical[own, own], 1e-10 * classical[own, own].max())
+        ratios[term] = float(np.sum(root @ robust[own, own] * root)) / max(len(root), 1)
+    return {term: ratio for term, ratio in ratios.items() if ratio > DOUBTFUL + 1e-9}

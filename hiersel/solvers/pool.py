@@ -1,0 +1,96 @@
+"""Candidates whose products with the model's columns are cached, so that a step costs one pass over them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from hiersel.arrays import Bools, Floats, Ints
+from hiersel.design.columns import starts_of
+from hiersel.solvers.algebra import explained
+from hiersel.solvers.problem import Problem
+from hiersel.solvers.refit import Estimate
+from hiersel.terms import Term
+
+
+class Pool:
+    """Candidate i has `widths[i]` rows of `values`, from `starts[i]`."""
+
+    def __init__(self, problem: Problem, values: Floats, starts: Ints, widths: Ints) -> None:
+        self.problem, self.values, self.starts, self.widths = problem, values, starts, widths
+        self._cross: dict[int, Floats] = {}
+
+    def _products_with(self, slots: list[int]) -> Floats:
+        """The pool's weighted mean products with some columns of the store. Slot −1 is the response."""
+        problem, stale = self.problem, dict[int, list[int]]()
+        for slot in slots:
+            if (known := len(self._cross.get(slot, ()))) < len(self.values):
+                stale.setdefault(known, []).append(slot)
+        for known, some in stale.items():
+            columns = np.array(
+                [problem.family.y if slot < 0 else problem.store.values[slot] for slot in some]
+            )
+            for slot, row in zip(some, (columns * problem.design.share) @ self.values[known:].T):
+                self._cross[slot] = np.concatenate([self._cross[slot], row]) if known else row
+        return np.array([self._cross[slot] for slot in slots]).reshape(len(slots), len(self.values))
+
+    def best(
+        self, estimate: Estimate, is_open: Bools, count: int, per_column: float
+    ) -> list[tuple[int, float, int]]:
+        """The number, fall in deviance and rise in rank of the best candidates, with any that tie.
+
+        The fall is exact for least squares. For other families it is a score statistic that takes every
+        row to be equally informative.
+        """
+        family = self.problem.family
+        chosen = np.flatnonzero(is_open & (self.widths > 0))
+        if not len(chosen):
+            return []
+        cross = self._products_with(estimate.slots.tolist())
+        if family.is_quadratic:
+            slopes = (self._products_with([-1])[0] - estimate.coefs @ cross) * family.total**0.5
+        else:
+            g, h = family.slopes(estimate.eta)
+            slopes = self.values @ g / h.sum() ** 0.5
+        shared = estimate.whitening @ cross
+        left = 1 - np.einsum("ij,ij->j", shared, shared)
+        first, widths = self.starts[chosen], self.widths[chosen]
+        falls, ranks = explained(left[first, None, None], slopes[first, None])
+        for width in np.unique(widths[widths > 1]).tolist():
+            at = first[widths == width, None] + np.arange(width)
+            parts = shared.T[at]
+            falls[widths == width], ranks[widths == width] = explained(
+                np.eye(width) - parts @ parts.transpose(0, 2, 1), slopes[at]
+            )
+        values = np.where(ranks > 0, estimate.misfit_change(-falls) + ranks * per_column, np.inf)
+        worst = np.partition(values, min(count, len(values)) - 1)[min(count, len(values)) - 1]
+        top = np.flatnonzero((values <= worst + 1e-7) & (ranks > 0))
+        top = top[np.argsort(values[top].round(6), kind="stable")[: count + 50]]
+        return list(zip(chosen[top].tolist(), falls[top].tolist(), ranks[top].tolist()))
+
+
+class ProductPool(Pool):
+    """A pool that grows by the products that the models admit."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._buffer = np.empty((0, problem.design.n))
+        super().__init__(problem, self._buffer, starts_of([]), np.zeros(0, dtype=np.intp))
+        self.terms: list[Term] = []
+        self.number: dict[Term, int] = {}
+
+    def open(self, terms: Sequence[Term]) -> Bools:
+        """Hold the terms, and mark them among all that are held."""
+        if new := [term for term in terms if term not in self.number]:
+            values, starts = self.problem.design.columns(new)
+            old, size = len(self.values), len(self.values) + len(values)
+            if size > len(self._buffer):
+                self._buffer = np.empty((2 * size, values.shape[1]))
+                self._buffer[:old] = self.values
+            self._buffer[old:size] = values
+            self.values = self._buffer[:size]
+            self.starts = np.concatenate([self.starts, starts[1:] + old])
+            self.widths = np.diff(self.starts)
+            self.number.update(zip(new, range(len(self.terms), len(self.terms) + len(new))))
+            self.terms += new
+        marked = np.zeros(len(self.terms), dtype=bool)
+        marked[[self.number[term] for term in terms]] = True
+        return marked

@@ -1,0 +1,87 @@
+"""What a solver is given, and the steps that it returns."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from hiersel.arrays import Floats
+from hiersel.criteria import Charges
+from hiersel.design import Design, Scanner
+from hiersel.errors import HierselError
+from hiersel.families import Family
+from hiersel.solvers.store import Store
+from hiersel.terms import Hierarchy, Model, Term, TermGraph
+
+MAX_LISTED_TERMS = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One search of `graph`.
+
+    `criterion` is the information criterion that guides it. When cross-validation will choose the step,
+    `thorough` asks for a longer path. `advance` is called once per step, for the progress bar.
+    """
+
+    design: Design
+    family: Family
+    graph: TermGraph
+    hierarchy: Hierarchy
+    forced: Model
+    criterion: str = "ebic"
+    thorough: bool = False
+    max_terms: int | None = None
+    n_jobs: int | None = None
+    progress: bool | None = False
+    advance: Callable[[], None] = lambda: None
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.design, self.family)
+
+    @cached_property
+    def scanner(self) -> Scanner:
+        return Scanner(self.design, self.graph, self.n_jobs, self.progress)
+
+    def charges(self, by_subsets: bool = False) -> Charges:
+        return Charges(self.family.n, self.graph, self.hierarchy, self.forced, by_subsets)
+
+    def fits(self, model: Model) -> bool:
+        """Whether the model keeps within `max_terms`."""
+        return self.max_terms is None or len(model) <= self.max_terms
+
+
+def check_listable(graph: TermGraph, hierarchy: Hierarchy) -> None:
+    """Pairs are scanned, but terms of higher order are listed, and without a hierarchy that is all of them."""
+    higher = graph.n_products - graph.counts[2]
+    if hierarchy == "none" and higher > MAX_LISTED_TERMS:
+        raise HierselError(
+            f"With hierarchy='none' all {higher:,} terms of order three or more would be tried, and the limit "
+            f"is {MAX_LISTED_TERMS:,}. Use hierarchy='strong', or a lower power."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One model of a path. `coefs` are on the terms' standardised columns, in the order of `terms`.
+
+    `scores` has each information criterion. `move` says how the step was reached, and `reasons` why a term
+    entered or left where that differs. `separated` are the terms whose estimates would be infinite, so that
+    `coefs` are Firth's. A step is not `eligible` for selection if it rests on a few rows or is too large.
+    """
+
+    terms: tuple[Term, ...]
+    coefs: Floats
+    intercept: float
+    deviance: float
+    log_likelihood: float
+    rank: int
+    scores: Mapping[str, float]
+    lam: float | None = None
+    move: str = "penalty"
+    reasons: Mapping[Term, str] = field(default_factory=dict)
+    dispersion: float = 1.0
+    separated: tuple[Term, ...] = ()
+    refitted: bool = True
+    converged: bool = True
+    eligible: bool = True

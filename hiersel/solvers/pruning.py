@@ -1,0 +1,80 @@
+"""The pruning of a refitted lasso step: products go, one at a time, while each gains less than log n."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from hiersel.solvers.algebra import explained_by_subsets, inverse_root
+from hiersel.solvers.changes import covariance, doubts
+from hiersel.solvers.refit import Estimate, refit
+from hiersel.terms import Model, Term, without
+
+
+class Pruner:
+    """Many steps of a path prune to the same model, so what doubt makes of each is kept."""
+
+    def __init__(self, per_column: float) -> None:
+        self.per_column = per_column
+        self._settled: dict[Model, Estimate] = {}
+
+    def prune(self, estimate: Estimate) -> Estimate:
+        first = estimate = self._drop_weak(estimate, {})
+        if first.model not in self._settled:
+            while (ratios := doubts(estimate)) and (
+                smaller := self._drop_weak(estimate, ratios)
+            ) is not estimate:
+                estimate = smaller
+            self._settled[first.model] = estimate
+        return self._settled[first.model]
+
+    def _drop_weak(self, estimate: Estimate, ratios: Mapping[Term, float]) -> Estimate:
+        """Drop what the expansion proposes. Where the refit shows that it misled, go one term at a time."""
+        kept: set[Term] = set()
+        while weak := self._weak_terms(estimate, ratios, kept):
+            for count in dict.fromkeys((len(weak), 1)):
+                smaller = refit(estimate.problem, estimate.model.difference(weak[:count]), estimate)
+                fall = max(estimate.rank - smaller.rank, 1e-6)
+                allowed = fall * self.per_column * max(ratios.get(term, 1) for term in weak[:count])
+                if smaller.misfit - estimate.misfit < allowed:
+                    if estimate.problem.family.is_quadratic and count == len(weak) and not kept:
+                        return smaller
+                    estimate = smaller
+                    break
+            else:
+                kept.add(weak[0])
+        return estimate
+
+    def _weak_terms(self, estimate: Estimate, ratios: Mapping[Term, float], kept: set[Term]) -> list[Term]:
+        """The terms to drop, in order. After an exact fit, main effects that add nothing go too."""
+        problem, model, deviance = estimate.problem, estimate.model, estimate.deviance
+        lowest = 1 if estimate.is_exact and problem.family.is_quadratic else 2
+        terms = [t for t in estimate.terms if len(t) >= lowest and t not in problem.forced and t not in kept]
+        if not terms:
+            return []
+        at = [i for term in terms for i in estimate.columns_of[term]]
+        V, coefs = covariance(estimate)[0].take(at, axis=0).take(at, axis=1), estimate.coefs[at]
+        widths = np.array([len(estimate.columns_of[term]) for term in terms])
+        blocks = [range(end - width, end) for end, width in zip(np.cumsum(widths).tolist(), widths.tolist())]
+        worth = widths * self.per_column * np.array([ratios.get(term, 1) for term in terms])
+        are_nested = problem.hierarchy != "none" and len({len(term) for term in terms}) > 1
+        gone, weak = np.zeros(len(terms)), []
+        while True:
+            if len(at) == len(terms):
+                rises = coefs * coefs / np.maximum(V.diagonal(), 1e-300)
+            else:
+                rises = explained_by_subsets(V, coefs, blocks, V.diagonal())[0]
+            shares = problem.family.misfit_change(deviance, rises, max(estimate.dispersion, 1)) / worth + gone
+            for i in np.argsort(shares).tolist() if are_nested else [int(shares.argmin())]:
+                if not are_nested or len(without(model, [terms[i]], problem.hierarchy)) == len(model) - 1:
+                    break
+            else:
+                return weak
+            if not shares[i] < 1:
+                return weak
+            own = slice(blocks[i].start, blocks[i].stop)
+            root = inverse_root(V[own, own], 1e-12 * V[own, own].max())
+            part = root @ V[own]
+            coefs, V = coefs - root @ coefs[own] @ part, V - part.T @ part
+            coefs[own], gone[i] = 0, np.inf
+            deviance, model = deviance + rises[i], model - {terms[i]}
+            weak.append(terms[i])

@@ -1,0 +1,68 @@
+"""The columns that a search has built so far, with their Gram matrix."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from hiersel.arrays import Floats, Ints
+from hiersel.design import Design
+from hiersel.design.columns import starts_of
+from hiersel.families import Family
+from hiersel.terms import Term
+
+
+class Store:
+    """Terms in the order added. Term i has the *slots* from `starts[i]` to `starts[i + 1]`.
+
+    `gram` and `response` are the columns' weighted mean products with each other and with the family's `y`.
+    """
+
+    def __init__(self, design: Design, family: Family) -> None:
+        self.design, self.family = design, family
+        self.terms: list[Term] = []
+        self.slots_of: dict[Term, range] = {}
+        self.starts = starts_of([])
+        self.gram, self.response = np.zeros((0, 0)), np.zeros(0)
+        self._buffer = np.empty((64, design.n))
+
+    def __len__(self) -> int:
+        return len(self.gram)
+
+    @property
+    def values(self) -> Floats:
+        return self._buffer[: len(self)]
+
+    def add(self, terms: Iterable[Term]) -> None:
+        """Hold these terms too."""
+        new = [term for term in dict.fromkeys(terms) if term not in self.slots_of]
+        if not new:
+            return
+        values, starts = self.design.columns(new)
+        old, size = len(self), len(self) + len(values)
+        if size > len(self._buffer):
+            self._buffer, held = np.empty((2 * size, self.design.n)), self.values
+            self._buffer[:old] = held
+        self._buffer[old:size] = values
+        values *= self.design.share
+        gram = np.empty((size, size))
+        gram[:old, :old] = self.gram
+        gram[old:] = values @ self._buffer[:size].T
+        gram[:old, old:] = gram[old:, :old].T
+        self.gram, self.response = gram, np.concatenate([self.response, values @ self.family.y])
+        ends = (starts + old).tolist()
+        self.terms += new
+        self.slots_of.update(zip(new, map(range, ends, ends[1:])))
+        self.starts = np.concatenate([self.starts, starts[1:] + old])
+
+    def slots(self, terms: Sequence[Term]) -> tuple[Ints, Ints]:
+        """The held terms' slots, joined, and where each term's start among them."""
+        each = [self.slots_of[term] for term in terms]
+        return np.array([slot for own in each for slot in own], dtype=np.intp), starts_of(
+            list(map(len, each))
+        )
+
+    def combine(self, slots: Ints, coefs: Floats) -> Floats:
+        """Some columns times their coefficients, without copying the columns."""
+        full = np.zeros(slots.max(initial=-1) + 1)
+        full[slots] = coefs
+        return full @ self._buffer[: len(full)]
