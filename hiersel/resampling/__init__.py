@@ -1,0 +1,1 @@
+"""Repeating a search on parts of the rows."""

@@ -1,0 +1,194 @@
+"""The three calls."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+from hiersel.criteria import VALIDATION_CRITERIA
+from hiersel.errors import HierselError, check_choice, listing, warn
+from hiersel.fitting import Request, trace
+from hiersel.options import make_request, read_sample
+from hiersel.resampling.crossvalidation import cross_validate
+from hiersel.results.fit import Fit
+from hiersel.terms import Hierarchy
+
+FamilyName = Literal["gaussian", "binomial", "poisson", "cox"]
+Criterion = Literal["ebic", "bic", "aic", "gic", "cv", "cv1se"]
+
+
+def forward(
+    formula: str,
+    data: Any,
+    *,
+    family: FamilyName = "gaussian",
+    hierarchy: Hierarchy = "strong",
+    squares: bool = True,
+    force: str | Sequence[str] | None = None,
+    weights: Any = None,
+    criterion: Criterion = "ebic",
+    lookahead: bool | Literal["auto"] = "auto",
+    prune: bool = True,
+    two_stage: bool = False,
+    max_terms: int | None = None,
+    folds: Any = 10,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Select main effects and interactions by forward selection under marginality.
+
+    Parameters
+    ----------
+    formula
+        As in R, such as ``"y ~ .^2"`` or ``"y ~ (x1 + ... + x500)^2"``. Calls in it are evaluated as Python.
+    data
+        A pandas or polars frame, or a dict of columns.
+    family
+        The kind of response. A Cox model's is ``Surv(time, event)``.
+    hierarchy
+        Whether a product needs every parent in the model ("strong"), one ("weak"), or none.
+    squares
+        Also offer the square of each numeric predictor that the formula crosses with another.
+    force
+        Terms that are always in, with their parents, such as ``"age + sex"``.
+    weights
+        A column's name or a value for each row, with the meaning that they have in R's `lm` and `glm`.
+    criterion
+        What picks the step: an information criterion, or cross-validation.
+    lookahead
+        When no candidate helps, try products whose parents are absent. "auto" scans all pairs unless that
+        would take more than a few seconds; True always does.
+    prune
+        Drop terms that no longer help, and products that rest on a few rows. The published iFORM is
+        ``lookahead=False, prune=False``.
+    two_stage
+        Choose main effects first, and then products among them.
+    max_terms
+        The most terms that a model may have, forced ones included.
+    folds
+        For cross-validation: a count, a column's name, or a fold label for each row.
+    seed
+        Fixes the folds.
+    n_jobs
+        Workers for folds and long scans, as in joblib.
+    progress
+        Show a progress bar. By default one appears after two seconds.
+
+    Returns
+    -------
+    Fit
+        The model that the criterion picks, with the whole path.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 500, {"x1": 1, "x7:x9": 2})
+    >>> hiersel.forward("y ~ .^2", data).terms
+    ['x1', 'x7', 'x9', 'x7:x9']
+    """
+    return run(request("forward", **locals()))
+
+
+def lasso(
+    formula: str,
+    data: Any,
+    *,
+    family: FamilyName = "gaussian",
+    hierarchy: Hierarchy = "strong",
+    squares: bool = True,
+    force: str | Sequence[str] | None = None,
+    weights: Any = None,
+    criterion: Criterion = "ebic",
+    penalty: Literal["lasso", "mcp", "scad"] = "lasso",
+    lambdas: Sequence[float] | None = None,
+    refit: bool = True,
+    prune: bool = True,
+    two_stage: bool = False,
+    max_terms: int | None = None,
+    folds: Any = 10,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Select main effects and interactions along a lasso path whose candidates grow under marginality.
+
+    Parameters
+    ----------
+    penalty
+        The lasso, or one of two penalties that shrink large coefficients less.
+    lambdas
+        Values of λ, on glmnet's scale. Step i of the path is then ``lambdas[i]``.
+    refit
+        Report each model's unpenalised coefficients, and not the shrunken ones.
+    prune
+        Drop a refitted model's products that gain less than log n. False is the published RAMP.
+
+    The other parameters are those of `forward`. With ``hierarchy="none", refit=False`` this is the ordinary
+    lasso over all products.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 500, {"x1": 2, "x7": 2, "x1:x7": 2})
+    >>> hiersel.lasso("y ~ .^2", data).terms
+    ['x1', 'x7', 'x1:x7']
+    """
+    return run(request("lasso", **locals()))
+
+
+def convex(
+    formula: str,
+    data: Any,
+    *,
+    family: FamilyName = "gaussian",
+    hierarchy: Literal["strong", "weak"] = "strong",
+    squares: bool = True,
+    force: str | Sequence[str] | None = None,
+    weights: Any = None,
+    criterion: Criterion = "cv",
+    lambdas: Sequence[float] | None = None,
+    refit: bool = False,
+    max_terms: int | None = None,
+    folds: Any = 10,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Fit the hierarchical lasso of Bien, Taylor and Tibshirani (2013): the problem that hierNet solves.
+
+    It keeps more terms than `forward` and `lasso` do, and often predicts better. The parameters are theirs.
+    λ is hierNet's `lam` divided by n.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 20, {"x1": 2, "x7": 2, "x1:x7": 2})
+    >>> "x1:x7" in hiersel.convex("y ~ .^2", data).terms
+    True
+    """
+    return run(request("convex", **locals()))
+
+
+CALLS: dict[str, Callable[..., Fit]] = {"forward": forward, "lasso": lasso, "convex": convex}
+
+
+def request(method: str, formula: str, data: Any, reserved: tuple[Any, ...] = (), **options: Any) -> Request:
+    """What a call with these options would search. The dot also leaves out the columns in `reserved`."""
+    check_choice("method", method, CALLS)
+    defaults = CALLS[method].__kwdefaults__ or {}
+    if unknown := sorted(options.keys() - defaults.keys()):
+        raise HierselError(f"{method} has no option {unknown[0]!r}. Its options are {', '.join(defaults)}.")
+    options = defaults | options
+    return make_request(method, read_sample(formula, data, options, reserved), options)
+
+
+def run(request: Request) -> Fit:
+    """Search, cross-validate if the criterion asks for it, and pick a step."""
+    path = trace(request)
+    if stuck := [str(i) for i, step in enumerate(path.steps) if not step.converged]:
+        warn(f"The fit did not converge at step {listing(stuck)}. Look for nearly collinear predictors.")
+    path = replace(path, training=replace(path.rows("This"), validate=partial(cross_validate, request)))
+    if request.criterion in VALIDATION_CRITERIA:
+        path = replace(path, validation=cross_validate(request, path))
+    return Fit.chosen(path, request.criterion)
