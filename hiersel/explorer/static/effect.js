@@ -59,7 +59,7 @@ function createEffect(app) {
 
     const fixed = held.map((j, i) => [j, data.variables[j].slices[i ? 0 : view.slice]]);
     if (held.length) {
-      const { label, slices } = data.variables[held[0]];
+      const { axis: label, slices } = data.variables[held[0]];
       offer(third, slices.map((slice, i) => [i, `${label} = ${slice.label}`]), view.slice);
       patch(third, { "aria-label": `Value of ${label}` });
     }
@@ -73,15 +73,15 @@ function createEffect(app) {
     plot(along, points, curves);
 
     const keys = slices.map((slice, i) => key(`hs-series-${i}`, slice.label));
-    legend.replaceChildren(...(by === undefined ? [] : [html("b", {}, data.variables[by].label), ...keys]));
-    const notes = fixed.slice(1).map(([j, slice]) => `${data.variables[j].label} = ${slice.label}.`);
+    legend.replaceChildren(...(by === undefined ? [] : [html("b", {}, data.variables[by].axis), ...keys]));
+    const notes = fixed.slice(1).map(([j, slice]) => `${data.variables[j].axis} = ${slice.label}.`);
     if (slices.length < data.variables[by]?.slices.length) notes.push(`The ${MOST_LINES} commonest levels.`);
     notes.push(`Other variables are at their means${data.offset ? ", the offset at zero" : ""}.`);
     patch(note, {}, [...notes, app.term === term.id ? "" : "Click any term to plot it."].join(" "));
   }
 
   function plot(along, points, curves) {
-    const { label, sweep, slices } = data.variables[along];
+    const { axis: label, sweep, slices } = data.variables[along];
     const y = scale(extent(curves.flat()), [EFFECT_HEIGHT - 40, 22]);
     const marks = ticks(y, 44);
     const left = tickRoom(marks);

@@ -1,5 +1,6 @@
 // The arithmetic of one step's model: its coefficients under any origin, and its fitted response.
-// The linear predictor is  constant + Σ coefficients · ⊗(columns − centre)  over the step's terms.
+// The linear predictor is  constant + Σ coefficients · ⊗(columns − centre)  over the step's terms,
+// with the first variable's columns varying fastest.
 
 const INVERSE_LINKS = { identity: (eta) => eta, log: Math.exp, logit: (eta) => 1 / (1 + Math.exp(-eta)) };
 
@@ -42,11 +43,11 @@ function rawCoefficients(data, model, origins) {
       else blocks.set(name, { variables: kept, values: [...values] });
       return;
     }
-    const [j, ...later] = rest;
-    const inner = later.reduce((product, k) => product * data.variables[k].centre.length, 1);
+    const [j, earlier] = [rest.at(-1), rest.slice(0, -1)];
+    const inner = earlier.reduce((product, k) => product * data.variables[k].centre.length, 1);
     const gap = data.variables[j].centre.map((centre) => (origins.get(j) ?? 0) - centre);
-    split([...kept, j], later, values);
-    split(kept, later, contract(values, gap, inner));
+    split([j, ...kept], earlier, values);
+    split(kept, earlier, contract(values, gap, inner));
   };
   for (const term of model.terms) split([], term.variables, term.coefficients);
   return blocks;
@@ -57,7 +58,7 @@ function columnNames(data, variables) {
   for (const j of new Set(variables)) {
     const power = variables.filter((k) => k === j).length;
     const own = data.variables[j].columns.map((name) => (power > 1 ? `I(${name}^${power})` : name));
-    names = names.flatMap((name) => own.map((next) => (name ? `${name}:${next}` : next)));
+    names = own.flatMap((next) => names.map((name) => (name ? `${name}:${next}` : next)));
   }
   return names;
 }
@@ -68,7 +69,7 @@ function fittedAt(data, model, settings) {
   for (const { variables, coefficients } of model.terms) {
     if (!variables.every((j) => settings.has(j))) continue;
     const centred = (j) => settings.get(j).map((value, k) => value - data.variables[j].centre[k]);
-    eta += variables.reduceRight((values, j) => contract(values, centred(j), 1), coefficients)[0];
+    eta += variables.reduce((values, j) => contract(values, centred(j), 1), coefficients)[0];
   }
   return INVERSE_LINKS[data.link](eta);
 }

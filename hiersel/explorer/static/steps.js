@@ -58,6 +58,7 @@ function createStepper(app) {
     back.disabled = model.index === data.chosen;
     const quiet = model.index ? "No term entered or left." : "The path starts here.";
     changes.replaceChildren(...(model.changes.length ? chips(model) : [html("span", { class: "hs-note" }, quiet)]));
+    changes.append(...model.cautions.map((text) => html("span", { class: "hs-chip hs-caution" }, text)));
   }
 
   showPlaying();

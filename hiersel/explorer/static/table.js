@@ -100,7 +100,7 @@ function createOrigin(app) {
   }
 
   function draw(moved) {
-    const numbers = app.model.variables.filter((k) => data.variables[k].kind === "number");
+    const numbers = app.model.variables.filter((k) => data.variables[k].shiftable);
     const inProducts = app.model.terms.flatMap((term) => (term.variables.length > 1 ? term.variables : []));
     j = [chosen, ...(app.focus()?.variables ?? []), ...inProducts, ...numbers].find((k) => numbers.includes(k));
     controls.style.visibility = j === undefined ? "hidden" : "";
