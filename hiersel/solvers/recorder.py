@@ -1,0 +1,71 @@
+"""From the solutions along a penalised path to scored steps."""
+
+import math
+from dataclasses import replace
+from typing import Protocol
+
+from hiersel.solvers.problem import Problem, Step
+from hiersel.solvers.proximal import Solution
+from hiersel.solvers.pruning import Pruner
+from hiersel.solvers.refit import Estimate, refit, refitted_step
+from hiersel.terms import Model, in_order
+
+
+class Solved(Protocol):
+    """A solution, its terms, and those of them that are in only because the hierarchy needs them."""
+
+    @property
+    def solution(self) -> Solution: ...
+    @property
+    def model(self) -> Model: ...
+    @property
+    def added_parents(self) -> Model: ...
+
+
+class Recorder:
+    """Turns solutions into scored steps, and knows when the path has gone far enough."""
+
+    def __init__(self, problem: Problem, refit: bool, prune: bool) -> None:
+        self.problem, self.refit = problem, refit
+        self.charges = problem.charges(by_subsets=True)
+        self.pruner = Pruner(self.charges.log_n) if refit and prune else None
+        self.best = math.inf, 0
+        self.whole: Estimate | None = None
+        self.last: Step | None = None
+
+    def _is_overgrown(self, model: Model) -> bool:
+        return len(model) > 2 * self.best[1] + 20 and self.best[0] < math.inf
+
+    def record(self, working: Solved, lam: float) -> Step:
+        problem, model = self.problem, working.model
+        reasons = dict.fromkeys(working.added_parents, "parent") | dict.fromkeys(problem.forced, "forced")
+        is_new = self.whole is None or self.whole.model != model
+        if not self.refit and self._is_overgrown(model):  # it cannot win, and its refit would be dear
+            step = working.solution.step(in_order(model), self.charges, None)
+        else:
+            self.whole = whole = (
+                self.whole if self.whole and not is_new else refit(problem, model, self.whole)
+            )
+            if not self.refit:
+                step = working.solution.step(whole.terms, self.charges, whole)
+            elif is_new or self.last is None:
+                step = refitted_step(self.pruner.prune(whole) if self.pruner else whole, self.charges)
+            else:
+                step = self.last
+        self.last = step
+        reasons |= dict.fromkeys(model.difference(step.terms), "pruned")
+        eligible = problem.fits(frozenset(step.terms))
+        if eligible:
+            self.best = min(self.best, (step.scores[problem.criterion], len(step.terms)))
+        converged = step.converged and working.solution.converged
+        return replace(step, lam=lam, reasons=reasons, converged=converged, eligible=eligible)
+
+    def is_enough(self, working: Solved) -> bool:
+        problem, model, n = self.problem, working.model, self.problem.family.n
+        if self.refit and self.whole and (self.whole.is_exact or self.whole.rank >= n - 2):
+            return True
+        if self.refit and len(model) >= problem.graph.size:
+            return True
+        # Cross-validation favours larger models than a criterion does, above all with shrunken coefficients.
+        least = 0 if not problem.thorough else min(n / 2, 50 if self.refit else 200)
+        return self._is_overgrown(model) and len(model) > least
