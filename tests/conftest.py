@@ -24,6 +24,9 @@ MARKERS = [
     "browser: needs chromium on PATH",
 ]
 
+# An example in a docstring cannot carry a marker of its own.
+EXAMPLES = {"hiersel.r.calls.glmnet": "r", "hiersel.r.calls.hiernet": "cran"}
+
 
 @cache
 def r_packages():
@@ -52,6 +55,8 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(items):
     for item in items:
+        if item.name in EXAMPLES:
+            item.add_marker(EXAMPLES[item.name])
         for need in filter(None, map(lacking, list(item.iter_markers()))):
             item.add_marker(pytest.mark.skip(reason=f"needs {need}"))
 

@@ -1,0 +1,147 @@
+"""The two calls of the bridge."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from hiersel.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
+from hiersel.errors import HierselError, check_choice
+from hiersel.fitting import Request, assemble, prepare
+from hiersel.options import check_count, plain_options, read_folds, _read_lambdas, read_sample
+from hiersel.r import peers, session
+from hiersel.resampling.folds import held_out_rows
+from hiersel.results.fit import Fit
+from hiersel.selection import Criterion, FamilyName
+
+
+def glmnet(
+    formula: str,
+    data: Any,
+    *,
+    family: FamilyName = "gaussian",
+    squares: bool = True,
+    force: str | Sequence[str] | None = None,
+    weights: Any = None,
+    criterion: Criterion = "cv",
+    lambdas: Sequence[float] | None = None,
+    folds: Any = 10,
+    seed: int | None = 0,
+    **arguments: Any,
+) -> Fit:
+    """Run R's glmnet on every term that the formula offers, with no hierarchy.
+
+    glmnet gets the standardised columns of `hiersel.lasso`. It has no groups, so it penalises a factor's
+    columns one by one, and the factor counts as selected if any of them is.
+
+    Parameters
+    ----------
+    criterion
+        "cv" is `cv.glmnet`'s ``lambda.min`` and "cv1se" its ``lambda.1se``. An information criterion
+        runs no folds.
+    **arguments
+        Passed to `glmnet`, with ``_`` for a dot: ``alpha=0.5``, ``lambda_min_ratio=0.1``.
+
+    The other parameters are those of `hiersel.lasso`.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2, "x2": 2, "x1:x2": 2})
+    >>> "x1:x2" in hiersel.r.glmnet("y ~ .^2", data).terms
+    True
+    """
+    options = dict(locals())
+    return run(request("glmnet", **options.pop("arguments"), **options))
+
+
+def hiernet(
+    formula: str,
+    data: Any,
+    *,
+    family: Literal["gaussian", "binomial"] = "gaussian",
+    hierarchy: Literal["weak", "strong"] = "weak",
+    squares: bool = True,
+    criterion: Criterion = "cv",
+    lambdas: Sequence[float] | None = None,
+    folds: Any = 10,
+    seed: int | None = 0,
+    **arguments: Any,
+) -> Fit:
+    """Run R's hierNet, on a formula that crosses all its predictors, such as ``"y ~ .^2"``.
+
+    hierNet has no weights, offsets, forced terms or factors of over two levels. `hiersel.convex` has.
+
+    Parameters
+    ----------
+    hierarchy
+        "weak" is hierNet's own default.
+    criterion
+        "cv" is `hierNet.cv`'s ``lamhat`` and "cv1se" its ``lamhat.1se``. An information criterion runs no
+        folds.
+    lambdas
+        hierNet's `lam` divided by n.
+    **arguments
+        Passed to `hierNet.path`, with ``_`` for a dot: ``nlam=10``, ``tol=1e-8``.
+
+    The other parameters are those of `hiersel.convex`.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2, "x2": 2, "x1:x2": 2})
+    >>> "x1:x2" in hiersel.r.hiernet("y ~ .^2", data).terms
+    True
+    """
+    options = dict(locals())
+    return run(request("hierNet", **options.pop("arguments"), **options))
+
+
+def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (), **given: Any) -> Request:
+    """What "glmnet" or "hierNet" would be asked. Options that are not hiersel's are the package's own."""
+    is_glmnet = package == "glmnet"
+    defaults = {"hierarchy": "none", "force": None, "weights": None}
+    defaults |= (glmnet if is_glmnet else hiernet).__kwdefaults__ or {}
+    options = {name: given.pop(name, default) for name, default in defaults.items()}
+    check_choice("hierarchy", options["hierarchy"], ("none",) if is_glmnet else ("weak", "strong"))
+    check_choice("criterion", options["criterion"], VALIDATION_CRITERIA + INFORMATION_CRITERIA)
+    arguments = {name.replace("_", "."): value for name, value in given.items()}
+    if taken := sorted(arguments.keys() & peers.SET_BY_THE_BRIDGE.keys()):
+        raise HierselError(f"hiersel sets {package}'s {taken[0]} itself. {peers.SET_BY_THE_BRIDGE[taken[0]]}")
+
+    sample = read_sample(formula, data, options, reserved)
+    peers.check_size(package, len(sample), sample.specification.graph.size)
+    notes: tuple[str, ...] = ()
+    if not is_glmnet:
+        peers.check_for_hiernet(sample)
+        if sample.family == "binomial":
+            options["loss"] = "error rate"
+            notes = ("hierNet gives its strong logistic fits no intercept.",) * (options["hierarchy"] == "strong")
+    version = session.require(package)
+    solver = peers.glmnet_path if is_glmnet else peers.hiernet_path
+    return Request(
+        sample,
+        package,
+        f"R's {package} {version}, " + ("without hierarchy" if is_glmnet else f"under {options['hierarchy']} hierarchy"),
+        partial(solver, lambdas=_read_lambdas(options["lambdas"]), arguments=arguments),  # type: ignore[arg-type]
+        plain_options(options),
+        options["criterion"],
+        folds=read_folds(sample, options["folds"]),
+        seed=None if options["seed"] is None else check_count("seed", options["seed"], 0),
+        notes=notes,
+    )
+
+
+def run(request: Request) -> Fit:
+    """Let the package fit its path, and cross-validate it on our folds if the criterion asks for that."""
+    sample, folds = request.sample, None
+    if request.criterion in VALIDATION_CRITERIA:
+        folds = np.empty(len(sample), dtype=np.intp)
+        for k, held in enumerate(held_out_rows(sample, request.folds, request.seed), start=1):
+            folds[held] = k
+    prepared = prepare(sample)
+    traced: Any = request.solver(prepared.problem, folds)
+    steps, validation = traced
+    return Fit.chosen(replace(assemble(request, prepared, steps), validation=validation), request.criterion)

@@ -1,0 +1,187 @@
+"""A problem as the input of glmnet or hierNet, and their output as the steps of a path."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hiersel.arrays import Floats, Ints
+from hiersel.errors import HierselError, counted
+from hiersel.formula.sample import Sample
+from hiersel.r import session
+from hiersel.results.path import Validation
+from hiersel.solvers.problem import Problem, Step
+from hiersel.terms import Term, in_order
+
+MAX_CELLS = 5 * 10**7
+"""Both packages hold every product as a column, and copy that matrix several times."""
+
+SET_BY_THE_BRIDGE = {
+    **dict.fromkeys(["x", "y", "offset", "zz"], "Use the formula."),
+    **dict.fromkeys(["lambda", "lamlist"], "Use lambdas=."),
+    **dict.fromkeys(["nfolds", "foldid"], "Use folds=."),
+    **dict.fromkeys(["standardize", "intercept", "relax", "stand.main", "stand.int"], "Leave it out."),
+    **{"type.measure": "Leave it out.", "penalty.factor": "Use force=."},
+    **{"strong": "Use hierarchy=.", "diagonal": "Use squares=."},
+}
+
+Traced = tuple[list[Step], Validation | None]
+Answer = dict[str, Any]
+
+
+def check_size(package: str, n: int, columns: int) -> None:
+    if n * columns > MAX_CELLS:
+        raise HierselError(
+            f"{package} would need a matrix of {n:,} rows by {columns:,} columns, {n * columns * 8 / 1e9:,.1f} GB, "
+            f"and the limit is {MAX_CELLS * 8 / 1e9:.1f} GB. Offer fewer terms, or use "
+            + ("hiersel.lasso with hierarchy='none'" if package == "glmnet" else "hiersel.convex")
+            + ", which never builds it."
+        )
+
+
+def _step(problem: Problem, terms: Sequence[Term], coefs: Floats, intercept: float, X: Floats, lam: float) -> Step:
+    """The step with these coefficients for the columns `X`. Its degrees of freedom are those not zero."""
+    family, rank = problem.family, int(np.count_nonzero(coefs))
+    eta = coefs @ X + (intercept - family.origin)
+    deviance = family.deviance(eta)
+    return Step(
+        tuple(terms),
+        coefs,
+        intercept,
+        deviance,
+        family.log_likelihood(deviance),
+        rank,
+        problem.charges(by_subsets=True).scores(family.misfit(deviance, eta), frozenset(terms), rank),
+        lam,
+        dispersion=family.dispersion(deviance, eta, rank),
+        refitted=False,
+    )
+
+
+def _falling(lambdas: Sequence[float]) -> Floats:
+    return np.unique(lambdas)[::-1]
+
+
+def _traced(steps: list[Step], answer: Answer, folds: Ints | None, lambdas: Sequence[float] | None) -> Traced:
+    """The packages work down from the largest λ, and a caller's values keep the caller's order."""
+    order = np.arange(len(steps)) if lambdas is None else np.searchsorted(-_falling(lambdas), np.negative(lambdas))
+    if order.max() >= len(steps):
+        raise HierselError(f"The path ended after {counted(len(steps), 'value')} of λ. Leave out the smaller ones.")
+    ordered = [steps[i] for i in order]
+    if folds is None:
+        return ordered, None
+    loss, se = (np.nan_to_num(answer[name][order], nan=np.inf) for name in ("loss", "error_of_loss"))
+    return ordered, Validation(loss, se, int(folds.max()))
+
+
+def glmnet_path(problem: Problem, folds: Ints | None, lambdas: Sequence[float] | None, arguments: Answer) -> Traced:
+    design, response, family = problem.design, problem.family.response, problem.family.name
+    terms = in_order(problem.forced.union(problem.graph.terms()))
+    if design.has_blocks:
+        ranks = design.ranks.tolist()
+        check_size("glmnet", design.n, sum(math.prod(ranks[j] for j in term) for term in terms))
+    X, starts = design.columns(terms)
+    owner = np.repeat(np.arange(len(terms)), np.diff(starts))
+    penalised = np.array([term not in problem.forced for term in terms], dtype=float)[owner]
+    if len(X) < 2 or not penalised.any():
+        raise HierselError("glmnet needs two columns or more, and one that is not forced. Offer more terms.")
+    stretch = 1 / penalised.mean()  # glmnet rescales the penalty factors to average one
+
+    options = {"penalty.factor": penalised, "weights": response.weights}
+    options |= {"offset": response.offset} if response.offset.any() else {}
+    options |= {} if lambdas is None else {"lambda": _falling(lambdas) / stretch}
+    y = response.y
+    if family == "binomial":
+        y = np.column_stack([1 - y, y])
+    elif response.time is not None:
+        y, arguments = np.column_stack([response.time, y]), {"cox.ties": "efron"} | arguments
+    answer = session.call(
+        session.PEERS, "run_glmnet", x=X.T, y=y, family=family, folds=folds, options=options | arguments
+    )
+
+    steps, ends = [], answer["starts"].astype(np.intp)
+    found = answer["lambdas"] * stretch if lambdas is None else _falling(lambdas)
+    for k, lam in enumerate(found[: len(ends) - 1].tolist()):
+        beta = np.zeros(len(X))
+        beta[answer["columns"][ends[k] : ends[k + 1]].astype(np.intp)] = answer["values"][ends[k] : ends[k + 1]]
+        chosen = np.unique(owner[(beta != 0) | (penalised == 0)])
+        rows = np.isin(owner, chosen)
+        intercept = float(answer["intercepts"][k]) if problem.family.has_intercept else 0.0
+        steps.append(_step(problem, [terms[i] for i in chosen], beta[rows], intercept, X[rows], lam))
+    return _traced(steps, answer, folds, lambdas)
+
+
+def check_for_hiernet(sample: Sample) -> None:
+    """Refuse what hierNet has no way to take."""
+    graph, outcome = sample.specification.graph, sample.outcome
+    lacks = {
+        f"family={sample.family!r}": sample.family not in ("gaussian", "binomial"),
+        "weights": np.ptp(sample.weights) > 0,
+        "offsets": bool(sample.offsets),
+        "forced terms": bool(sample.specification.forced),
+        "binomial counts": sample.family == "binomial" and (outcome.trials is not None or np.any(outcome.y % 1)),
+    }
+    for feature, is_needed in lacks.items():
+        if is_needed:
+            raise HierselError(f"hierNet has no {feature}. hiersel.convex solves the same problem, and has.")
+    if graph.order != 2 or not graph.is_complete:
+        raise HierselError("hierNet takes every pair of its predictors, and no higher term. Write y ~ (a + b + c)^2.")
+
+
+def hiernet_path(problem: Problem, folds: Ints | None, lambdas: Sequence[float] | None, arguments: Answer) -> Traced:
+    design, graph = problem.design, problem.graph
+    variables = np.flatnonzero(graph.mains)
+    if np.any(design.ranks > 1):
+        raise HierselError(
+            "hierNet has no factors of over two levels, and no splines. Leave those out, or use hiersel.convex."
+        )
+    factors = [j for j in variables.tolist() if j in design.codes]
+    design.columns(list(itertools.combinations(factors, 2)))  # to learn which are skipped
+    if len(variables) < 2 or graph.counts[2] - graph.squares.sum() < math.comb(len(variables), 2) or design.skipped:
+        raise HierselError(
+            "hierNet needs two predictors or more, and cannot skip a product with a rare level. Merge rare "
+            "levels, or use hiersel.convex."
+        )
+    Z = design.Z[design.starts[variables]]
+    has_square = np.array([len(np.unique(z)) > 2 for z in Z])
+    if graph.squares.any() and np.any(has_square != graph.squares[variables]):
+        raise HierselError("hierNet takes the squares of all its predictors, or of none. Use squares=True or False.")
+
+    options = {"strong": problem.hierarchy == "strong", "diagonal": graph.squares.any()}
+    options |= {} if lambdas is None else {"lamlist": _falling(lambdas) * design.n}
+    y, family = problem.family.response.y, problem.family.name
+    answer = session.call(
+        session.PEERS, "run_hiernet", x=Z.T, y=y, family=family, folds=folds, options=options | arguments
+    )
+    if lambdas is not None:
+        answer["lams"] = options["lamlist"]
+    return _traced(hiernet_steps(problem, answer), answer, folds, lambdas)
+
+
+def hiernet_steps(problem: Problem, answer: Answer) -> list[Step]:
+    """From `main` (p, steps) and `product` (p, p, steps) on hierNet's scale, at its `lams`.
+
+    hierNet divides by the sample standard deviation, with n − 1, and centres products without scaling them.
+    """
+    design, graph, y = problem.design, problem.graph, problem.family.response.y
+    variables = np.flatnonzero(graph.mains)
+    Z, shrink = design.Z[design.starts[variables]], math.sqrt(1 - 1 / design.n)
+    # The square of a two-valued z is 1 + mean(z³)·z, so what hierNet gives it belongs to the main effect.
+    folded = np.where(graph.squares[variables], 0, (Z**3).mean(axis=1))
+    dust = 1e-7 * y.std()  # hierNet's ridge of 1e-8 leaves traces at the largest λ
+    steps = []
+    for k, lam in enumerate(answer["lams"].tolist()):
+        theta = answer["product"][:, :, k] * shrink**2
+        main = answer["main"][:, k] * shrink + folded * theta.diagonal()
+        theta = np.triu(theta + theta.T, 1) / 2 + np.diag(theta.diagonal() * graph.squares[variables])
+        values: dict[Term, float] = {(int(variables[j]),): main[j] for j in np.flatnonzero(abs(main) > dust)}
+        values |= {tuple(variables[pair].tolist()): theta[*pair] for pair in np.argwhere(abs(theta) > dust)}
+        terms = in_order(values)
+        X = design.columns(terms).values
+        terms = tuple(term for term in terms if design.basis(term).rank)
+        coefs = [values[t] / design.basis(t).whitening.item() if len(t) > 1 else values[t] for t in terms]
+        intercept = problem.family.origin if problem.family.is_quadratic else float(answer["intercepts"][k])
+        steps.append(_step(problem, terms, np.array(coefs), intercept, X, lam / design.n))
+    return steps

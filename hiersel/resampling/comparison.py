@@ -1,0 +1,214 @@
+"""Several methods on the same rows and the same folds."""
+
+import textwrap
+import time
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from html import escape
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiersel import selection
+from hiersel.arrays import Floats, Ints
+from hiersel.errors import HierselError, HierselWarning, check_choice, counted, warn
+from hiersel.fitting import Request
+from hiersel.options import check_count, read_folds, read_sample
+from hiersel.parallel import Progress, run_tasks
+from hiersel.resampling.crossvalidation import held_out_losses, pool_losses
+from hiersel.resampling.folds import held_out_rows, other_rows
+from hiersel.results.fit import Fit
+from hiersel.results.report import WIDTH
+from hiersel.terms import is_admitted
+
+METHODS = ("forward", "lasso", "convex", "glmnet", "hierNet")
+_SHARED = ("family", "force", "weights")
+_MOST_TERMS_SHOWN = 20
+
+Runner = Callable[[Request], Fit]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """What `compare` found.
+
+    Attributes
+    ----------
+    table
+        A row per method. `loss` is the held-out mean squared error or mean deviance, and `se` its standard
+        error over the folds. `terms`, `interactions` (squares included), `lacking_parent` and `seconds`
+        describe the fit to all rows, tuning included.
+    terms
+        A row per term that some method chose, most often chosen first, with True under those that did.
+    fits
+        Each method's fit to all rows.
+    unavailable
+        Why each of the other methods was not run.
+    """
+
+    table: pd.DataFrame
+    terms: pd.DataFrame
+    fits: Mapping[str, Fit]
+    unavailable: Mapping[str, str]
+    heading: str
+
+    def _shown(self) -> list[pd.DataFrame]:
+        formats = {"loss": "{:.4g}".format, "se": "{:.2g}".format, "seconds": "{:.3f}".format}
+        table = self.table.assign(**{name: self.table[name].map(f) for name, f in formats.items()})
+        marks = self.terms.head(_MOST_TERMS_SHOWN).map(lambda is_chosen: "x" if is_chosen else ".")
+        return [part.rename_axis(None) for part in (table, marks) if len(part)]
+
+    def _notes(self) -> list[str]:
+        hidden = len(self.terms) - _MOST_TERMS_SHOWN
+        notes = [f"Not shown: {counted(hidden, 'more term')}."] if hidden > 0 else []
+        return notes + [f"{method} was not run. {why}" for method, why in self.unavailable.items()]
+
+    def __repr__(self) -> str:
+        notes = "\n".join(textwrap.fill(note, WIDTH) for note in self._notes())
+        return "\n\n".join([self.heading, *(part.to_string() for part in self._shown()), notes]).strip()
+
+    def _repr_html_(self) -> str:
+        tables = "".join(part.to_html(border=0) for part in self._shown())
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><strong>{escape(self.heading)}</strong></p>{tables}'
+            f"<p><small>{'<br>'.join(map(escape, self._notes()))}</small></p></div>"
+        )
+
+
+def compare(
+    formula: str,
+    data: Any,
+    *,
+    methods: Sequence[str] | None = None,
+    folds: Any = 5,
+    family: selection.FamilyName = "gaussian",
+    hierarchy: str | None = None,
+    squares: bool = True,
+    force: str | Sequence[str] | None = None,
+    weights: Any = None,
+    options: Mapping[str, Mapping[str, Any]] | None = None,
+    seed: int | None = 0,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Comparison:
+    """Compare hiersel's methods with R's glmnet and hierNet, by held-out loss and by what they select.
+
+    Every method gets the same folds, and repeats its whole search and tuning inside each.
+
+    Parameters
+    ----------
+    methods
+        Some of "forward", "lasso", "convex", "glmnet" and "hierNet". By default, all that are installed and
+        can take this problem; the result says why the others were not run.
+    folds
+        A count, a column's name, or a fold label for each row.
+    hierarchy
+        For every method but glmnet. By default each has its own: weak for hierNet, strong for the rest.
+    options
+        Further options for single methods, such as ``{"glmnet": {"criterion": "cv1se"}}``.
+
+    The other parameters are those of `hiersel.forward`.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2, "x2": 2, "x1:x2": 2})
+    >>> hiersel.compare("y ~ .^2", data, methods=["forward", "lasso"]).terms
+           forward  lasso
+    term
+    x1        True   True
+    x2        True   True
+    x1:x2     True   True
+    """
+    chosen, options = _read_methods(methods, options or {})
+    shared = {"family": family, "squares": squares, "force": force, "weights": weights}
+    # Here every fault in the formula or the data is raised, and every warning about them given, once.
+    sample = read_sample(formula, data, shared | {"hierarchy": hierarchy or "strong"}, (folds,))
+    held = held_out_rows(sample, read_folds(sample, folds), None if seed is None else check_count("seed", seed, 0))
+
+    fits, rows, unavailable, warned = {}, {}, {}, dict.fromkeys(sample.dropped, False)
+    for method in chosen:
+        own = {"hierarchy": hierarchy} if hierarchy and method != "glmnet" else {}
+        own = {**shared, "seed": seed, **own, **options.get(method, {})}
+        try:
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", HierselWarning)
+                request, run, jobs = _plan(method, formula, data, (folds,), own, n_jobs)
+                bar = Progress(progress, method, "fold", len(held))
+                losses = run_tasks(_fold, (request, run), held, jobs, bar)
+                start = time.perf_counter()  # after the folds, so that loading code is not counted
+                fits[method] = run(request)
+                seconds = time.perf_counter() - start
+        except HierselError as error:
+            if methods is not None or (not fits and method == chosen[0]):
+                raise
+            unavailable[method] = str(error)
+            continue
+        warned = {str(each.message): True for each in caught} | warned
+        loss, se = pool_losses(sample, held, np.array(losses))
+        rows[method] = {"loss": loss[0], "se": se[0], **_counts(fits[method]), "seconds": seconds}
+    for message in filter(warned.get, warned):
+        warn(message)
+
+    measure = "mean squared error" if family == "gaussian" else "mean deviance"
+    heading = f"Held-out {measure} on {len(held)} shared folds, and the fits to all {counted(len(sample), 'row')}"
+    table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
+    return Comparison(table, _who_chose(fits), fits, unavailable, heading)
+
+
+def _read_methods(
+    methods: Sequence[str] | None, options: Mapping[str, Mapping[str, Any]]
+) -> tuple[list[str], Mapping[str, Mapping[str, Any]]]:
+    names = METHODS if methods is None else [methods] if isinstance(methods, str) else methods
+    chosen = list(dict.fromkeys("hierNet" if name == "hiernet" else name for name in names))
+    for method in chosen or [""]:
+        check_choice("methods", method, METHODS)
+    for method, own in options.items():
+        check_choice("options", method, chosen)
+        if not isinstance(own, Mapping) or own.keys() & _SHARED:
+            raise HierselError(
+                f"options[{method!r}] must be a dict of that method's own options. Give {', '.join(_SHARED)} "
+                "to compare itself, since all methods share them."
+            )
+    return chosen, options
+
+
+def _plan(
+    method: str, formula: str, data: Any, reserved: tuple[Any, ...], options: dict[str, Any], n_jobs: int | None
+) -> tuple[Request, Runner, int | None]:
+    """The request, what runs it, and on how many workers its folds may run."""
+    if method in selection.CALLS:
+        return selection.request(method, formula, data, reserved, **{"progress": False, **options}), selection.run, n_jobs
+    from hiersel.r import calls, session
+
+    return calls.request(method, formula, data, reserved, **options), calls.run, 1 if session.host else n_jobs
+
+
+def _fold(shared: tuple[Request, Runner], held: Ints) -> Floats:
+    request, run = shared
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", HierselWarning)  # the fit to all rows speaks for its parts
+        fit = run(request.take(other_rows(request.sample, held)))
+    return held_out_losses(request.sample, held, fit.path, [fit.step])
+
+
+def _counts(fit: Fit) -> dict[str, int]:
+    model = frozenset(fit.record.terms)
+    return {
+        "terms": len(model),
+        "interactions": sum(len(term) > 1 for term in model),
+        "lacking_parent": sum(not is_admitted(term, model, "strong") for term in model),
+    }
+
+
+def _who_chose(fits: Mapping[str, Fit]) -> pd.DataFrame:
+    places = {
+        label: (len(term), -len(set(term)), term)
+        for fit in fits.values()
+        for label, term in zip(fit.terms, fit.record.terms)
+    }
+    labels = pd.Index(sorted(places, key=places.__getitem__), name="term")
+    table = pd.DataFrame({method: labels.isin(fit.terms) for method, fit in fits.items()}, labels)
+    return table.iloc[np.argsort(-table.to_numpy().sum(axis=1), kind="stable")]
