@@ -18,6 +18,10 @@ NARROW = 40
 CLIP = 4.0
 MAX_CACHED_CELLS = 2**25
 
+Score = Callable[[Floats, Ints, Ints, float], Floats]
+"""From a tile of ‖(Zⱼ∘Zₖ)·g‖, which it may overwrite, to scores that are not negative. It is also given the
+tile's left and right variables, and the unit that both the lengths and the scores are in."""
+
 
 class Hits(NamedTuple):
     """Pairs of variables, as (count, 2), and their scores, best first."""
@@ -46,6 +50,8 @@ class _Panel(NamedTuple):
     bounded: bool
     symmetric: bool
     per_variable: bool
+    score: Score | None
+    unit: float
 
 
 @dataclass(eq=False)
@@ -68,13 +74,14 @@ class Scanner:
         floor: float = 0.0,
         bounded: bool = False,
         per_variable: bool = False,
+        score: Score | None = None,
     ) -> Hits:
         """The best `count` products above `floor` of two different variables, one from each sorted list.
 
         A score is ‖(Zⱼ∘Zₖ)·g‖ over a divisor. If `bounded`, the divisor makes it the product's strength
         (`Design.strengths`), or for blocks a bound on it, to float32 accuracy. Otherwise it only allows for
         width, and outlying values are clipped so that they do not crowd out the rest. With `per_variable`,
-        `count` holds for each variable of `left`.
+        `count` holds for each variable of `left`. A `score` takes the place of the divisor.
         """
         size = float(np.abs(g).max())
         if not (len(left) and len(right) and size):
@@ -83,7 +90,7 @@ class Scanner:
         g = g / size  # float32 then neither overflows nor underflows
         panels = [
             _Panel(part, right[right >= part[0]] if symmetric else right, g, count, floor / size, bounded,
-                   symmetric, per_variable)
+                   symmetric, per_variable, score, size)
             for part in self._split(left, min(max(2**24 // self.design.n, 128), PANEL))
         ]  # fmt: skip
         bar = Progress(self.progress and None, "scanning pairs", "panel", len(panels))
@@ -92,11 +99,13 @@ class Scanner:
         best = _best(hits, count * len(left) if per_variable else count)
         return Hits(best.pairs, best.scores * size)
 
-    def all_pairs(self, g: Floats, count: int, *, floor: float = 0.0, bounded: bool = False) -> Hits:
+    def all_pairs(
+        self, g: Floats, count: int, *, floor: float = 0.0, bounded: bool = False, score: Score | None = None
+    ) -> Hits:
         """As `pairs`, over every pair that the graph offers."""
         everything, hubs = np.arange(len(self.graph.classes)), self.graph.hubs
         left = everything if 2 * len(hubs) > len(everything) else hubs
-        return self.pairs(left, everything, g, count, floor=floor, bounded=bounded)
+        return self.pairs(left, everything, g, count, floor=floor, bounded=bounded, score=score)
 
     def squares(self, variables: Ints, g: Floats, count: int, *, floor: float = 0.0) -> Hits:
         """The strongest offered squares of the variables."""
@@ -146,7 +155,7 @@ class Scanner:
                 continue
             rows, height = design.rows_of(right), ends[len(left) - 1]
             parts = (part[:height] @ load(rows, chunk).T for part, chunk in zip(weighted, chunks))
-            scores = self._scores(sum(parts, next(parts)), left, right, panel.bounded)
+            scores = self._scores(sum(parts, next(parts)), left, right, panel)
             if scores.max() <= floor:
                 continue
             self._keep_offered(scores, left, right, panel.symmetric)
@@ -163,7 +172,7 @@ class Scanner:
             return Hits(hits.pairs[order], hits.scores[order])
         return hits
 
-    def _scores(self, sums: Floats, left: Ints, right: Ints, bounded: bool) -> Floats:
+    def _scores(self, sums: Floats, left: Ints, right: Ints, panel: _Panel) -> Floats:
         """From a sum for each pair of columns to a score for each pair of variables."""
         if sums.shape == (len(left), len(right)):
             scores = np.abs(sums, out=sums)
@@ -172,8 +181,10 @@ class Scanner:
             squares = np.add.reduceat(
                 np.add.reduceat(sums * sums, starts_of(a)[:-1]), starts_of(b)[:-1], axis=1
             )
-            scores = np.sqrt(squares if bounded else 2 * squares / (np.outer(a, b) + 1))
-        if bounded:
+            scores = np.sqrt(squares if panel.bounded else 2 * squares / (np.outer(a, b) + 1))
+        if panel.score:
+            return panel.score(scores, left, right, panel.unit)
+        if panel.bounded:
             scores *= self._cached_inverse_spreads(left, right)
         return scores
 

@@ -255,6 +255,7 @@ def test_refit_is_least_squares_on_the_same_terms():
 def test_a_fit_that_stops_short_says_so(monkeypatch):
     monkeypatch.setattr(subproblems, "MAX_ROUNDS", 1)
     monkeypatch.setattr(subproblems, "SWEEPS", 1)
+    monkeypatch.setattr(subproblems, "SMALL_CELLS", 0)
     monkeypatch.setattr(subproblems, "newton_step", lambda *_: None)
     with pytest.warns(UserWarning, match="converge"):
         hiersel.convex("y ~ .^2", quadratic(50, 10, rho=0.9).data, lambdas=[0.05], criterion="bic")

@@ -26,20 +26,21 @@ class Coordinates:
     """A block-diagonal map of the store's columns, kept up as the store grows."""
 
     def __init__(self, problem: Problem) -> None:
-        self.design, self.store, self.scales = problem.design, problem.store, variable_scales(problem)
+        self.design, self.store, self.scales = (
+            problem.design,
+            problem.store,
+            variable_scales(problem).tolist(),
+        )
         self.numbers: dict[Term, int] = {}
-        self._map = sparse.csr_array((0, 0))
+        self._entries, self._offsets = np.zeros(0), starts_of([])
 
     def hold(self, terms: list[Term]) -> Ints:
         """Put the terms in the store, and return their numbers there."""
         self.store.add(terms)
         if new := self.store.terms[len(self.numbers) :]:
             self.numbers.update(zip(new, range(len(self.numbers), len(self.store.terms))))
-            values = np.concatenate([self._map.data, *(self._block(term).ravel() for term in new)])
-            starts, widths = self.store.starts[:-1], np.diff(self.store.starts)
-            each = np.repeat(widths, widths)
-            columns = _ranges(np.repeat(starts, widths), each)
-            self._map = sparse.csr_array((values, columns, starts_of(each)), shape=(len(each), len(each)))
+            self._entries = np.concatenate([self._entries, *map(self._block, new)], axis=None)
+            self._offsets = starts_of(np.diff(self.store.starts) ** 2)
         return np.array([self.numbers[term] for term in terms], dtype=np.intp)
 
     def widths(self, numbers: Ints) -> Ints:
@@ -47,7 +48,11 @@ class Coordinates:
 
     def matrix(self, numbers: Ints) -> sparse.csr_array:
         """The matrix that makes these terms' columns from the store's. A term's own rows are orthogonal."""
-        return self._map[_ranges(self.store.starts[numbers], self.widths(numbers))]
+        widths = self.widths(numbers)
+        lengths = np.repeat(widths, widths)
+        entries = self._entries[_ranges(self._offsets[numbers], widths**2)]
+        slots = _ranges(np.repeat(self.store.starts[numbers], widths), lengths)
+        return sparse.csr_array((entries, slots, starts_of(lengths)), shape=(len(lengths), len(self.store)))
 
     def _block(self, term: Term) -> Floats:
         slots, scale = self.store.slots_of[term], math.prod(self.scales[j] for j in term)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from hiersel.arrays import Floats, Ints
+from hiersel.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +28,11 @@ class Penalty:
     def widths(self) -> Ints:
         return np.diff(self.starts)
 
+    @cached_property
+    def is_penalised(self) -> Bools:
+        """Whether each column is."""
+        return np.repeat(np.append(self.caps > 0, np.ones(len(self.parents), dtype=bool)), self.widths)
+
     def norms(self, vector: Floats) -> Floats:
         """The length of each group's part of a vector."""
         return np.sqrt(np.add.reduceat(vector * vector, self.starts[:-1]))
@@ -35,7 +40,9 @@ class Penalty:
     def demands(self, sizes: Floats) -> Floats:
         """Each root's sⱼ, given the size of every group."""
         roots = len(self.caps)
-        return np.bincount(self.parents.ravel(), (self.loads * sizes[roots:, None]).ravel(), roots)
+        return np.bincount(self.parents.ravel(), (self.loads * sizes[roots:, None]).ravel(), roots).astype(
+            float
+        )
 
     def __call__(self, coefficients: Floats) -> float:
         sizes, roots = self.norms(coefficients), len(self.caps)
@@ -56,7 +63,18 @@ class Penalty:
 
         It is zero just where no score is in excess and the scores account for the whole penalty.
         """
-        value = self(coefficients)
-        penalised = np.repeat(np.append(self.caps > 0, np.ones(len(self.parents), bool)), self.widths)
+        value, penalised = self(coefficients), self.is_penalised
         unearned = 1 - scores[penalised] @ coefficients[penalised] / value if value else 0.0
         return max(float(self.excesses(scores).max(initial=0)) / self.lam, float(unearned))
+
+    def degrees(self, coefficients: Floats, shrinkages: Floats) -> float:
+        """Roughly, the degrees of freedom of an optimum. `shrinkages` are its scores over the curvature.
+
+        A group counts one for its size, and for its direction the share by which it escapes shrinking. A
+        root whose size is tied to its children's has no freedom in it.
+        """
+        sizes = self.norms(coefficients)
+        demands, is_in = self.demands(sizes), sizes > 0
+        escaped = sizes[is_in] / (sizes + self.widths * self.norms(shrinkages))[is_in]
+        tied = np.abs(sizes[: len(demands)] - demands) < 1e-6 * demands
+        return float(is_in.sum() + (self.widths[is_in] - 1) @ escaped - tied.sum())

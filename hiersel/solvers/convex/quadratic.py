@@ -11,8 +11,8 @@ from hiersel.solvers.convex.kernels import descend
 from hiersel.solvers.convex.newton import newton_step
 from hiersel.solvers.convex.penalty import Penalty
 
-SWEEPS = 50
-"""This many cost about as much as a Newton step, at any size."""
+SWEEPS, SMALL_CELLS = 25, 2**21
+"""A Newton step costs as much as so many sweeps, and its overhead as much as reading so many cells."""
 CELLS_PER_CALL = 2**29
 """Of the Gram matrix, read before the kernel returns to Python, where Ctrl-C is heard."""
 MAX_ROUNDS = 200
@@ -43,18 +43,16 @@ class Subproblem:
     def value(self, coefs: Floats) -> float:
         return self.penalty(self.lift(coefs))
 
-    def error(self, coefs: Floats, scores: Floats) -> float:
-        return self.penalty.error(self.lift(coefs), self.matrix @ scores)
-
     def solve(self, hessian: Floats, slope: Floats, coefs: Floats) -> tuple[Floats, bool]:
         """The minimiser of the quadratic plus the penalty, and whether it was reached."""
         penalty, w, scores = self.penalty, self.lift(coefs), self.matrix @ slope
         gram = self.matrix @ (self.matrix @ hessian).T
         layout = penalty.lam, penalty.caps, penalty.starts, penalty.parents, penalty.loads
-        calls = min(SWEEPS * gram.size // CELLS_PER_CALL + 1, SWEEPS)
+        sweeps = SWEEPS + SMALL_CELLS // (gram.size + 5000)
+        calls = min(sweeps * gram.size // CELLS_PER_CALL + 1, sweeps)
         for _ in range(MAX_ROUNDS):
             for _ in range(calls):
-                if descend(gram, scores, w, *layout, self.tolerance * penalty.lam / 100, SWEEPS // calls):
+                if descend(gram, scores, w, *layout, self.tolerance * penalty.lam / 20, sweeps // calls):
                     break
             if converged := penalty.error(w, scores) <= self.tolerance / 2:
                 break
@@ -62,4 +60,5 @@ class Subproblem:
         sizes = penalty.norms(w)
         whole = np.bincount(self.owners, sizes)[self.owners]
         np.divide(sizes, whole, out=self.shares, where=whole > 0)
-        return w @ self.matrix, converged
+        spread = np.repeat(w, np.diff(self.matrix.indptr)) * self.matrix.data
+        return np.bincount(self.matrix.indices, spread, len(coefs)).astype(float), converged

@@ -5,14 +5,12 @@ both under strong hierarchy, and j alone under weak hierarchy or for a square. A
 plus both parents' pulls, or under weak hierarchy twice the larger. At the optimum no total is above 3λ.
 """
 
-from dataclasses import dataclass, field
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from hiersel.arrays import Bools, Floats, Ints, pieces
-from hiersel.design import Scanner
-from hiersel.design.columns import starts_of
 from hiersel.solvers.convex.coordinates import variable_scales
 from hiersel.solvers.problem import Problem
 from hiersel.terms import main_variables
@@ -42,31 +40,6 @@ class _Scan(NamedTuple):
     ceiling: float
 
 
-def _from_parents(first: Floats, second: Floats, is_weak: bool) -> Floats:
-    return np.maximum(2 * first, 2 * second) if is_weak else first + second
-
-
-@dataclass(eq=False, kw_only=True)
-class _TotalScanner(Scanner):
-    """Scores each pair by its total. `parent_pulls` are in units of the gradient's largest value."""
-
-    scales: Floats = field(repr=False)
-    parent_pulls: Floats = field(repr=False)
-    is_weak: bool
-
-    def _scores(self, sums: Floats, left: Ints, right: Ints, bounded: bool) -> Floats:
-        scales, pulls = self.scales.astype(sums.dtype), self.parent_pulls.astype(sums.dtype)
-        if sums.shape == (len(left), len(right)):
-            totals = np.abs(sums, out=sums)
-            totals *= scales[left[0]] ** 2
-        else:
-            rows, columns = (starts_of(self.design.widths[side])[:-1] for side in (left, right))
-            totals = np.sqrt(np.add.reduceat(np.add.reduceat(sums * sums, rows), columns, axis=1))
-            totals *= np.outer(scales[left], scales[right])
-        totals += _from_parents(pulls[left, None], pulls[right], self.is_weak)
-        return np.maximum(totals, 0, out=totals)
-
-
 class Screen:
     """Finds the terms that a gradient would bring in."""
 
@@ -88,10 +61,12 @@ class Screen:
         return np.where(links[:, :1] == links[:, 1:], (1.0, 0.0), (2.0, 0.0) if self.is_weak else (1.0, 1.0))
 
     def newcomers(self, found: Candidates, lam: float, held: Ints) -> Ints:
-        """The places in `found` of the links that enter at λ and are not held, strongest first."""
+        """The places in `found` of the links that enter at λ and are not held."""
         above = np.flatnonzero(found.entries > lam * (1 - MARGIN))
-        above = above[~np.isin(self.codes(found.links[above]), self.codes(held))]
-        return above[np.argsort(-found.entries[above], kind="stable")]
+        known = set(self.codes(held).tolist())
+        return above[
+            np.array([code not in known for code in self.codes(found.links[above]).tolist()], dtype=bool)
+        ]
 
     def check(self, g: Floats, lam: float, held: Ints) -> Candidates:
         """Every variable, and some links. If any link that is not held enters at λ, one of these does."""
@@ -104,16 +79,14 @@ class Screen:
         count = 2 * len(held) + 100 + min(self.n_pairs // (20 * PAIRS_PER_RESCORE), MOST_SPARE)
 
         last = self.last
-        if last and (is_same := np.array_equal(g, last.g)) | (self.n_pairs > PAIRS_PER_RESCORE * count):
-            found = self._candidates(
-                mains, squares, last.pairs, last.pulls if is_same else self._pulls(last.pairs, g)
-            )
+        if last is not None and self._is_dear(count):
+            found = self._candidates(mains, squares, last.pairs, self._pulls(last.pairs, g))
             if len(self.newcomers(found, lam, held)) or self._ceiling(last, g, parent_pulls) <= 3 * lam:
                 return found
         while True:
             self.last = last = self._scan(g, lam, parent_pulls, count + len(design.skipped))
             found = self._candidates(mains, squares, last.pairs, last.pulls)
-            if last.ceiling <= 3 * lam * (1 - MARGIN) or len(self.newcomers(found, lam, held)):
+            if last.ceiling * (1 + MARGIN) <= 3 * lam or len(self.newcomers(found, lam, held)):
                 return found
             count *= 4
 
@@ -133,21 +106,33 @@ class Screen:
                 return float(max(found.mains.max(initial=0), exact.max(initial=0))), found
             lam, held = largest, found.links[near]
 
+    def _is_dear(self, count: int) -> bool:
+        """Whether a scan costs more than scoring so many pairs again, one by one."""
+        return self.n_pairs > PAIRS_PER_RESCORE * count
+
     def _scan(self, g: Floats, lam: float, parent_pulls: Floats, count: int) -> _Scan:
-        problem, size = self.problem, np.abs(g).max() or 1.0
-        scanner = _TotalScanner(
-            problem.design, problem.graph, problem.n_jobs, problem.progress,
-            scales=self.scales, parent_pulls=parent_pulls / size, is_weak=self.is_weak,
-        )  # fmt: skip
         # A low ceiling may spare the next scans. Where they are cheap, only the next λ's pairs are of use.
-        floor = 0 if self.n_pairs > PAIRS_PER_RESCORE * count else 2 * lam
-        pairs, totals = scanner.all_pairs(g, count, floor=floor, bounded=True)
+        floor = 0 if self._is_dear(count) else 2 * lam
+        score = partial(self._totals, parent_pulls)
+        pairs, totals = self.problem.scanner.all_pairs(g, count, floor=floor, bounded=True, score=score)
         ceiling = float(totals[-1]) if len(totals) == count else floor
-        pulls = totals - _from_parents(parent_pulls[pairs[:, 0]], parent_pulls[pairs[:, 1]], self.is_weak)
+        pulls = totals - self._from_parents(*parent_pulls[pairs.T])
         pairs.sort(axis=1)
         kept = np.unique(self.codes(pairs), return_index=True)[1]
         kept = kept[self._is_usable(pairs[kept])]
         return _Scan(g, parent_pulls, pairs[kept], pulls[kept], ceiling)
+
+    def _totals(self, parent_pulls: Floats, tile: Floats, left: Ints, right: Ints, unit: float) -> Floats:
+        if self.design.has_blocks:
+            tile *= np.outer(self.scales[left], self.scales[right])
+        else:
+            tile *= float(self.scales[0] ** 2)
+        first, second = ((parent_pulls[side] / unit).astype(tile.dtype) for side in (left, right))
+        tile += self._from_parents(first[:, None], second)
+        return tile if self.can_pay.all() else np.maximum(tile, 0)
+
+    def _from_parents(self, first: Floats, second: Floats) -> Floats:
+        return np.maximum(2 * first, 2 * second) if self.is_weak else first + second
 
     def _is_usable(self, pairs: Ints) -> Bools:
         """The design withholds a product with a factor that would rest on very few rows."""

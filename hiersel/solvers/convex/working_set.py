@@ -1,7 +1,11 @@
 """The convex method at one λ: solved over a few terms, then checked against all the others."""
 
+import math
+from dataclasses import replace
+
 import numpy as np
 
+from hiersel.arrays import Floats
 from hiersel.design.columns import starts_of
 from hiersel.errors import HierselError
 from hiersel.solvers.convex.coordinates import Coordinates
@@ -24,7 +28,10 @@ MAX_ATTEMPTS = 5
 
 
 class WorkingSet:
-    """The `variables` and `links` (see `screen`) that are free to move. `model` is the solution's terms."""
+    """The `variables` and `links` (see `screen`) that are free to move.
+
+    `model` is the solution's terms, and `degrees` an estimate of its degrees of freedom.
+    """
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.coordinates, self.screen = problem, Coordinates(problem), Screen(problem)
@@ -39,7 +46,9 @@ class WorkingSet:
         self.forced_products = forced[self.coordinates.widths(forced) > 0]
         self.always = np.flatnonzero(self.screen.is_forced & self.screen.can_pay)
         self.variables, self.links = self.always, np.zeros((0, 2), dtype=np.intp)
-        self.numbers, self.shares = np.zeros(0, dtype=np.intp), np.zeros(0)
+        self.numbers = np.zeros(0, dtype=np.intp)
+        self.shares: Floats = np.zeros(0)
+        self.degrees = float(start.rank)
 
     def solve(self, lam: float) -> None:
         """Move to a λ that is lower than the last."""
@@ -51,52 +60,56 @@ class WorkingSet:
             return
         while True:
             subproblem = self._subproblem(lam, tolerance)
-            converged = self._minimise(subproblem)
+            converged, scores = self._minimise(subproblem)
             self.found = self.screen.check(self.solution.gradient, lam, self.links)
             if not self._grow(lam):
                 break
-        self.solution = Solution(self.problem, self.solution.coefs, self.solution.intercept, converged)
+        if converged != self.solution.converged:
+            self.solution = replace(self.solution, converged=converged)
+        curvature = self.problem.family.slopes(self.solution.eta)[1].sum() / self.problem.family.total
+        self.degrees = subproblem.penalty.degrees(subproblem.lift(self.solution.coefs), scores / curvature)
         self._keep_active(subproblem)
 
-    def _minimise(self, subproblem: Subproblem) -> bool:
-        """Solve over the working set, until the family's own gradient says that it is done."""
+    def _minimise(self, subproblem: Subproblem) -> tuple[bool, Floats]:
+        """Solve over the working set, until the family's own scores, which are returned, say that it is done."""
         for _ in range(MAX_ATTEMPTS):
             self.solution = solution = minimise(self.solution, subproblem.solve, subproblem.value)
-            error = subproblem.error(solution.coefs, self.problem.store.values @ solution.gradient)
-            if error <= subproblem.tolerance:
+            scores = subproblem.matrix @ (self.problem.store.values @ solution.gradient)
+            if (
+                converged := subproblem.penalty.error(subproblem.lift(solution.coefs), scores)
+                <= subproblem.tolerance
+            ):
                 break
         self.shares = subproblem.shares[len(subproblem.penalty.caps) :]
-        return error <= subproblem.tolerance
+        return converged, scores
 
     def _grow(self, lam: float) -> bool:
-        """Add the strongest terms that would enter at λ, and return whether there were any."""
+        """Add the strongest variables and links that would enter at λ, and return whether there were any."""
         found, count = self.found, BATCH + (len(self.variables) + len(self.links)) // 2
-        mains = np.setdiff1d(np.flatnonzero(found.mains > lam), self.variables, assume_unique=True)
-        places = self.screen.newcomers(found, lam, self.links)
-        entries = np.append(found.mains[mains], found.entries[places])
-        if not len(entries):
+        outside = found.mains.copy()
+        outside[self.variables] = 0
+        mains, places = np.flatnonzero(outside > lam), self.screen.newcomers(found, lam, self.links)
+        if not (len(mains) or len(places)):
             return False
-        chosen = np.argsort(-entries, kind="stable")[:count]
-        mains, links = (
-            mains[chosen[chosen < len(mains)]],
-            found.links[places[chosen[chosen >= len(mains)] - len(mains)]],
-        )
+        ranks = np.argsort(-np.append(outside[mains], found.entries[places]), kind="stable").argsort()
+        mains, links = mains[ranks[: len(mains)] < count], found.links[places[ranks[len(mains) :] < count]]
         self.variables = np.union1d(self.variables, np.append(mains, links[self.screen.loads(links) > 0]))
-        terms = list(map(tuple, np.sort(links, axis=1).tolist()))
-        self._check_room([(j,) for j in self.variables.tolist()] + terms, lam)
-        numbers = self.coordinates.hold(terms)
+        terms = [*zip(self.variables.tolist()), *map(tuple, np.sort(links, axis=1).tolist())]
+        self._check_room(terms, lam)
+        numbers = self.coordinates.hold(terms)[len(self.variables) :]
         varies = self.coordinates.widths(numbers) > 0
-        links, numbers = links[varies], numbers[varies]
-        # The first link to a product has all of its coefficients.
-        is_first = np.zeros(len(numbers))
-        is_first[np.unique(numbers, return_index=True)[1]] = 1
-        self.shares = np.append(self.shares, is_first * ~np.isin(numbers, self.numbers))
-        self.links, self.numbers = np.concatenate([self.links, links]), np.append(self.numbers, numbers)
+        self.links, self.numbers = (
+            np.vstack([self.links, links[varies]]),
+            np.append(self.numbers, numbers[varies]),
+        )
+        # A new link starts with none of its product's coefficients.
+        self.shares = np.append(self.shares, np.zeros(varies.sum()))
         return True
 
     def _check_room(self, terms: list[Term], lam: float) -> None:
         store, ranks = self.problem.store, self.problem.design.ranks
-        columns = len(store) + sum(ranks[list(term)].prod() for term in terms if term not in store.slots_of)
+        new = (term for term in terms if term not in store.slots_of)
+        columns = len(store) + sum(math.prod(ranks[j] for j in term) for term in new)
         if columns > self.most_columns:
             raise HierselError(
                 f"At lambda={lam:.3g} the convex method would hold {columns:,} columns, and the limit for these "
