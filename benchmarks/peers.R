@@ -38,7 +38,11 @@ glinternet_path <- function(X, y, ...) {
 
 hierNet_path <- function(X, y, ...) {
   run <- timed(function() hierNet::hierNet.path(X, y, ...))
-  list(seconds = run$seconds, lambdas = run$value$lamlist, objective = run$value$obj)
+  fit <- run$value
+  list(
+    seconds = run$seconds, lambdas = fit$lamlist, objective = fit$obj,
+    main = unname(fit$bp - fit$bn), product = unname(fit$th)
+  )
 }
 
 folder <- commandArgs(trailingOnly = TRUE)
