@@ -1,0 +1,110 @@
+"""Random splits of the rows in two, and the search of one part: what `stability` and `infer` share."""
+
+import textwrap
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiersel import selection
+from hiersel.arrays import Ints
+from hiersel.criteria import VALIDATION_CRITERIA
+from hiersel.errors import HierselError, counted
+from hiersel.fitting import Request, trace
+from hiersel.formula.sample import MIN_ROWS, Sample, read_blocks
+from hiersel.formula.variables import Variable
+from hiersel.options import check_count
+from hiersel.resampling.crossvalidation import cross_validate
+from hiersel.resampling.folds import is_informative, strata
+from hiersel.terms import Model
+
+MAX_SPLITS = 100_000
+
+
+@dataclass(frozen=True, eq=False)
+class Splitter:
+    """Deals whole units out to two parts. `units` numbers each row's group, or else the row itself.
+
+    `variables` are those that are not plain columns, as learnt from all rows. `entropy` fixes every split.
+    """
+
+    request: Request
+    variables: Mapping[int, Variable]
+    units: Ints
+    is_grouped: bool
+    fraction: float
+    entropy: int
+
+    @classmethod
+    def of(
+        cls, method: str, formula: str, data: Any, groups: Any, fraction: float, options: Mapping[str, Any]
+    ) -> "Splitter":
+        request = selection.request(method, formula, data, (groups,), **options)
+        sample = request.sample
+        variables = read_blocks(sample).variables  # the parts of a sample are not checked, so check the whole
+        units = np.arange(len(sample)) if groups is None else _read_groups(sample, groups)
+        entropy = int(np.random.default_rng(request.seed).integers(2**63))
+        return cls(request, variables, units, groups is not None, fraction, entropy)
+
+    def split(self, number: int) -> tuple[Ints, Ints]:
+        """The rows to select on, and the rest. Each has its share of the classes or events."""
+        sample, rng = self.request.sample, np.random.default_rng([self.entropy, number])
+        # Sorting groups by their exact share of events would pair them off, and tie the parts to each other.
+        levels = np.bincount(self.units, strata(sample)) / np.bincount(self.units)
+        kinds = np.sign(levels) + (levels == levels.max()) * (sample.family == "binomial")
+        shuffled = rng.permutation(len(kinds))
+        dealt = shuffled[np.argsort(kinds[shuffled], kind="stable")]
+        is_first = np.empty(len(dealt), dtype=bool)
+        is_first[dealt] = np.diff(np.floor(np.arange(len(dealt) + 1) * self.fraction + rng.random())) > 0
+        first, second = np.flatnonzero(is_first[self.units]), np.flatnonzero(~is_first[self.units])
+        if not (is_informative(sample, first) and is_informative(sample, second)):
+            raise HierselError(
+                f"The data is too small to split into {len(first):,} and {len(second):,} rows: each part needs "
+                f"{MIN_ROWS} rows or more, and some of each class or some events. Use more data"
+                f"{'' if self.fraction == 0.5 else ', or a fraction nearer 0.5'}."
+            )
+        return first, second
+
+    def select(self, rows: Ints, alone: bool = False) -> Model:
+        """The terms that the search picks from some rows. A search that runs `alone` may use the workers."""
+        request = self.request.take(rows)
+        if alone:
+            request = replace(request, n_jobs=self.request.n_jobs, progress=self.request.progress)
+        if self.is_grouped and isinstance(request.folds, int):
+            units = np.unique(self.units[rows], return_inverse=True)[1]
+            order = np.random.default_rng(self.entropy).permutation(units.max() + 1)
+            request = replace(request, folds=order[units] % request.folds)
+        path = trace(request)
+        if request.criterion in VALIDATION_CRITERIA:
+            path = replace(path, validation=cross_validate(request, path))
+        return frozenset(path.steps[path.best(request.criterion)].terms)
+
+    def facts(self) -> Iterator[tuple[str, str]]:
+        """The opening lines of a printout."""
+        request, sample = self.request, self.request.sample
+        yield "Formula", textwrap.shorten(sample.specification.formula[:1000], 160, placeholder=" ...")
+        groups = f" in {counted(int(self.units.max()) + 1, 'group')}" if self.is_grouped else ""
+        event = f"; the event is {sample.outcome.classes[-1]!r}" if sample.outcome.classes else ""
+        yield "Data", f"{counted(len(sample), 'row')}{groups}, {sample.family}{event}"
+        yield "Search", f"{request.title}, by {request.criterion.upper()}"
+
+
+def _read_groups(sample: Sample, groups: Any) -> Ints:
+    units, distinct = pd.factorize(sample.per_row("groups", groups))
+    if units.min() < 0:
+        raise HierselError(f"groups is missing in row {sample.table.index[units.argmin()]}. Fill it in.")
+    if len(distinct) < 4:
+        raise HierselError(
+            f"groups has {counted(len(distinct), 'value')}, and a split needs 4 at least. "
+            "It should name the subject or site of each row."
+        )
+    return units
+
+
+def read_count(option: str, value: Any) -> int:
+    """A number of splits or resamples."""
+    if (count := check_count(option, value, 1)) > MAX_SPLITS:
+        raise HierselError(f"{option}={count:,} is too many. The limit is {MAX_SPLITS:,}.")
+    return count
