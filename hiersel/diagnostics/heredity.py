@@ -1,0 +1,155 @@
+"""Whether the parents of each product have coefficients other than zero, in one coding."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtrc, fdtrc
+
+from hiersel.arrays import Floats
+from hiersel.design.columns import starts_of
+from hiersel.diagnostics.recoding import Change, read_change
+from hiersel.diagnostics.refitting import restored, unpenalised
+from hiersel.diagnostics.verdicts import Finding, check_alpha
+from hiersel.errors import HierselError, listing
+from hiersel.results.coding import Coding
+from hiersel.results.coefficients import expand
+from hiersel.results.fit import Fit
+from hiersel.solvers.algebra import explained_by_subsets
+from hiersel.solvers.changes import covariance
+from hiersel.solvers.refit import Estimate
+from hiersel.terms import Term, parents
+
+COLUMNS = {
+    "product": str,
+    "parent": str,
+    "estimate": float,
+    "std_error": float,
+    "statistic": float,
+    "df": int,
+    "nonzero": bool,
+}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Heredity(Finding):
+    """Whether each kind of heredity holds.
+
+    Attributes
+    ----------
+    strong, weak
+        Whether every parent of each product can be told from zero, and whether one can.
+    table
+        A row for each parent of each product: its `estimate` and `std_error` if it is one column, its Wald
+        `statistic` and `df`, and whether it is `nonzero`.
+    verdict
+        The printed words.
+    """
+
+    strong: bool
+    weak: bool
+
+
+def heredity(
+    fit: Fit, shift: Any = None, *, alpha: float = 0.01, data: Any = None, weights: Any = None
+) -> Heredity:
+    """Whether strong or weak heredity holds in one coding, up to sampling error.
+
+    The terms and their parents are refitted without penalty. A term counts as zero unless a Wald test tells
+    it from zero. The tests take the terms as given, and make no allowance for their selection.
+
+    Parameters
+    ----------
+    shift
+        The coding, as in `recode`. By default it is the data's own. Units do not matter.
+    alpha
+        The level of each test.
+    data, weights
+        The training rows of a loaded fit, and their weights if these were a vector.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> fit = hiersel.forward("y ~ .^2", hiersel.simulate.turlach().data)
+    >>> fit.heredity().strong, fit.heredity(shift={"x1": 0.5}).strong
+    (True, False)
+    """
+    alpha, change, coding = check_alpha(alpha), read_change(fit, shift, None), fit.path.coding
+    tests: dict[Term, tuple[float, float, float, int, bool]] = {}
+    if any(len(term) > 1 for term in fit.record.terms):
+        tests = _tests(restored(fit, data, weights, "heredity"), change, alpha)
+    products = [term for term in tests if len(term) > 1]
+    present = [term for term in products if tests[term][-1]]
+    lacking = {term: [each for each in parents(term) if not tests[each][-1]] for term in present}
+    strong = not any(lacking.values())
+    weak = all(len(lacking[term]) < len(parents(term)) for term in present)
+
+    rows = [(coding.label(t), coding.label(each), *tests[each]) for t in present for each in parents(t)]
+    table = pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+    described = change.describe(coding)
+    where = f"with {described}" if described else "in the data's own coding"
+    faint = [coding.label(term) for term in products if term not in lacking]
+    sentences = [*_sentences(table, strong, weak, where, faint, alpha), *change.remarks(fit)]
+    return Heredity("\n".join(sentences), table, strong, weak)
+
+
+def _tests(fit: Fit, change: Change, alpha: float) -> dict[Term, tuple[float, float, float, int, bool]]:
+    """The last five of `COLUMNS`, for every term."""
+    estimate = unpenalised(fit, "heredity")
+    if estimate.runaway is not None:
+        raise HierselError(
+            "The outcome is perfectly separated, so the coefficients have no standard errors to judge "
+            "heredity by. Take an earlier step with at(step), or leave the separating term out."
+        )
+    design, family = estimate.problem.design, estimate.problem.family
+    coding = change.relevelled(replace(fit.path.coding, bases={t: design.basis(t) for t in estimate.terms}))
+    ends = starts_of([len(coding.column_names(term)) for term in estimate.terms]).tolist()
+    own = dict(zip(estimate.terms, map(range, ends, ends[1:])))
+    L = _to_raw(fit, estimate, coding, change, own)
+    dispersion = estimate.dispersion if family.is_quadratic else max(estimate.dispersion, 1)
+    coefs, V = L @ estimate.coefs, L @ covariance(estimate)[0] @ L.T * dispersion
+    statistics, ranks = explained_by_subsets(V, coefs, list(own.values()), V.diagonal())
+    df = np.maximum(ranks, 1)
+    if family.is_quadratic:
+        chances = fdtrc(df, family.n - estimate.rank - 1, statistics / df)
+    else:
+        chances = chdtrc(df, statistics)
+    tests = {}
+    for (term, at), statistic, rank, chance in zip(own.items(), statistics, ranks, chances):
+        value, error = (coefs[at[0]], V[at[0], at[0]] ** 0.5) if len(at) == 1 else (np.nan, np.nan)
+        tests[term] = value, error, statistic, rank, bool(chance < alpha)
+    return tests
+
+
+def _to_raw(fit: Fit, estimate: Estimate, coding: Coding, change: Change, own: dict[Term, range]) -> Floats:
+    """The matrix that takes the estimate's coefficients to those of the coding, whose places are `own`."""
+    L = np.zeros((sum(map(len, own.values())), len(estimate.coefs)))
+    for term, columns in estimate.columns_of.items():
+        for column, unit in zip(columns, np.eye(len(columns))):
+            alone = replace(fit.record, terms=(term,), coefs=unit)
+            for ancestor, values in expand(coding, alone, change.shift, {})[1].items():
+                L[own[ancestor], column] = values
+    return L
+
+
+def _sentences(
+    table: pd.DataFrame, strong: bool, weak: bool, where: str, faint: list[str], alpha: float
+) -> Iterator[str]:
+    if table.empty:
+        yield f"Heredity holds in every coding: the model has no product{' to speak of' * bool(faint)}."
+    elif strong:
+        yield f"Strong heredity holds {where}: every parent of a product has a coefficient other than zero."
+    else:
+        zero = table[~table["nonzero"]].groupby("parent", sort=False)["product"].agg(list)
+        named = listing(
+            [f"{parent} (a parent of {listing(products, 3)})" for parent, products in zero.items()]
+        )
+        head = "Weak heredity holds, but not strong," if weak else "Neither strong nor weak heredity holds"
+        yield f"{head} {where}."
+        yield f"Cannot be told from zero at level {alpha:g}: {named}."
+    if faint:
+        yield f"These products cannot be told from zero themselves, so they need no parent: {listing(faint)}."
+    if not table.empty:
+        yield "Heredity belongs to the coding: with another origin the same model may give another answer."

@@ -1,0 +1,185 @@
+"""The best products that a search never had as candidates, from one scan of its residuals."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.special import chdtri
+
+from hiersel.design.usable import usable_terms
+from hiersel.diagnostics.refitting import restored, unpenalised
+from hiersel.diagnostics.verdicts import VerdictFrame, check_alpha
+from hiersel.errors import HierselError, check_choice, counted, listing
+from hiersel.formula.spelling import spell_term
+from hiersel.options import check_count
+from hiersel.results.fit import Fit
+from hiersel.solvers.changes import doubts, gains
+from hiersel.solvers.lookahead import MAX_COLUMNS, scan_is_affordable
+from hiersel.solvers.moves import affordable, strongest
+from hiersel.solvers.problem import Problem
+from hiersel.solvers.refit import Estimate, refit
+from hiersel.terms import Term, TermGraph, is_admitted, main_variables, parents
+
+MAX_COUNT = 200
+SHORTLIST = 300
+COLUMNS = {"term": str, "gain": float, "df": int, "threshold": float, "stands_out": bool}
+COLUMNS |= {"missing_parents": str, "offered": bool}
+
+_ALL_PAIRS = frozenset({((0, 1),), ((0, 1), (0, 1))})
+_SQUARES = frozenset({((0, 2),)})
+
+
+def missed(
+    fit: Fit,
+    data: Any = None,
+    *,
+    count: int = 10,
+    alpha: float = 0.05,
+    all_pairs: bool | str = "auto",
+    weights: Any = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> VerdictFrame:
+    """The best pairs and squares that were not candidates for this model.
+
+    Those are the products that lack a parent which the hierarchy needs, and the products of the formula's
+    variables that it does not offer. Without a hierarchy, and for `convex`, they are all that were left out.
+
+    Parameters
+    ----------
+    data, weights
+        The training rows of a loaded fit, and their weights if these were a vector.
+    count
+        How many to list.
+    alpha
+        The chance that any product stands out when none is missing.
+    all_pairs
+        False scans only squares, and pairs with a variable in the model. "auto" does so if all pairs would
+        take more than a few seconds.
+    n_jobs, progress
+        As in `hiersel.forward`.
+
+    Returns
+    -------
+    pandas.DataFrame
+        A row for each `term`, best first. `gain` is the fall in −2·log-likelihood that it brings beyond its
+        parents, on `df` columns, marked down if it rests on a few rows. It `stands_out` if that passes
+        `threshold`, which allows for the number scanned. `missing_parents` would enter with it. `offered`
+        says whether the formula has it.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.turlach()
+    >>> hiersel.forward("y ~ .^2", data, two_stage=True).missed().term[0]
+    'I(x1^2)'
+    """
+    alpha = check_alpha(alpha)
+    check_choice("all_pairs", all_pairs, ("auto", True, False))
+    if check_count("count", count, 1) > MAX_COUNT:
+        raise HierselError(f"count is {count:,}, and the limit is {MAX_COUNT}. Ask for fewer.")
+    fit = restored(fit, data, weights, "missed")
+    estimate = unpenalised(fit, "missed", n_jobs=n_jobs, progress=progress)
+    if estimate.is_exact:
+        return VerdictFrame.of(_table([]), ["The model fits exactly, so nothing is left for a product."])
+
+    wide = _widened(estimate.problem, fit.path.about.options["squares"])
+    is_whole = all_pairs is True or (all_pairs == "auto" and scan_is_affordable(wide.graph, wide.design.n))
+    terms = [term for term in _scan(wide, estimate, is_whole) if _is_new(fit, term)]
+    tests = wide.graph.n_products
+    if not is_whole:
+        tests = min(tests, (len(main_variables(estimate.model)) + 1) * len(wide.graph.classes))
+    level = alpha / max(tests, 1)
+
+    labels, rows = fit.path.rows("missed()").sample.specification.labels, []
+    for term in _most_promising(estimate, terms, level)[: max(affordable(wide, 2 * count), count)]:
+        gain, df = _gain(estimate, term)
+        if df:
+            absent = ", ".join(labels[j] for (j,) in parents(term) if (j,) not in fit.record.terms)
+            bar = float(chdtri(df, level))
+            rows.append((spell_term(term, labels), gain, df, bar, gain > bar, absent, term in fit.path.graph))
+    table = _table(sorted(rows, key=lambda row: row[3] - row[1])[:count])
+    return VerdictFrame.of(table, _sentences(fit, table, tests, is_whole))
+
+
+def _table(rows: list[Any]) -> pd.DataFrame:
+    return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
+
+
+def _widened(problem: Problem, squares: bool) -> Problem:
+    """The problem with every pair of its variables that the data can support."""
+    classes = np.zeros(len(problem.graph.classes), dtype=np.intp)
+    graph = TermGraph(classes, _ALL_PAIRS | _SQUARES if squares else _ALL_PAIRS)
+    return replace(problem, graph=usable_terms(problem.design, graph).graph)
+
+
+def _scan(problem: Problem, estimate: Estimate, is_whole: bool) -> list[Term]:
+    if problem.graph.n_products <= affordable(problem, SHORTLIST):
+        return list(problem.graph.terms(2))
+    scanner, g, everything = problem.scanner, estimate.gradient, np.arange(len(problem.graph.classes))
+    count = SHORTLIST + len(estimate.model)
+    # A pair with one parent in the model gets a list of its own, lest the many others crowd it out.
+    terms = scanner.pairs(main_variables(estimate.model), everything, g, count).terms
+    terms += scanner.all_pairs(g, count).terms if is_whole else []
+    return list(dict.fromkeys(terms + scanner.squares(everything, g, count // 4).terms))
+
+
+def _is_new(fit: Fit, term: Term) -> bool:
+    about, model = fit.path.about, frozenset(fit.record.terms)
+    is_guided = about.hierarchy != "none" and about.method != "convex"
+    was_candidate = is_guided and term in fit.path.graph and is_admitted(term, model, about.hierarchy)
+    return term not in model and not was_candidate
+
+
+def _most_promising(estimate: Estimate, terms: list[Term], level: float) -> list[Term]:
+    """The terms by their score statistics, given the model and their parents."""
+    problem = estimate.problem
+    terms = strongest(estimate, terms, max(affordable(problem, SHORTLIST), MAX_COUNT // 4))
+    margins: list[float] = []
+    # Each batch has a Gram matrix of its own, so it is kept small.
+    batches = np.cumsum([problem.design.basis(term).rank + 2 for term in terms]) // MAX_COLUMNS
+    for batch in np.unique(batches):
+        some = [terms[i] for i in np.flatnonzero(batches == batch)]
+        absent = [[each for each in parents(term) if each not in estimate.model] for term in some]
+        falls, ranks = gains(estimate, absent + [[*each, term] for each, term in zip(absent, some)])
+        (before, after), (df_before, df_after) = (
+            np.split(-estimate.misfit_change(-falls), 2),
+            np.split(ranks, 2),
+        )
+        df = df_after - df_before
+        margins += np.where(df > 0, after - before - chdtri(np.maximum(df, 1), level), -np.inf).tolist()
+    return [terms[i] for i in np.argsort(np.negative(margins), kind="stable") if margins[i] > -np.inf]
+
+
+def _gain(estimate: Estimate, term: Term) -> tuple[float, int]:
+    """A product's likelihood-ratio statistic given its parents, and its degrees of freedom."""
+    problem, n = estimate.problem, estimate.problem.family.n
+    model = estimate.model.union(parents(term))
+    before = estimate if model == estimate.model else refit(problem, model, estimate)
+    after = refit(problem, model | {term}, before)
+    df = after.rank - before.rank
+    if after.rank >= n - 2:
+        return 0.0, 0
+    # Bartlett's correction for least squares, which keeps a small experiment honest.
+    correction = (n - after.rank - 2 + df / 2) / n
+    return max(before.misfit - after.misfit, 0) * correction / doubts(after).get(term, 1), df
+
+
+def _sentences(fit: Fit, table: pd.DataFrame, tests: int, is_whole: bool) -> Iterator[str]:
+    found, among = table[table["stands_out"]], f"among the {counted(tests, 'product')} scanned"
+    if table.empty:
+        yield "Nothing was missed: no other product of two variables can be added."
+    elif found.empty:
+        yield f"Nothing seems to be missed: no product outside the candidates stands out {among}."
+    else:
+        verb = "stands" if len(found) == 1 else "stand"
+        yield f"The search missed {listing(list(found['term']))}, which {verb} out {among}."
+        about = fit.path.about
+        if not found["offered"].iloc[0]:
+            yield f"The formula does not offer {found['term'].iloc[0]}. Add it, or cross all with ^2."
+        elif about.method != "forward" or about.options["two_stage"] or not about.options["lookahead"]:
+            yield "hiersel.forward looks for such products by default."
+    if not is_whole:
+        yield "Only squares and pairs with a variable in the model were scanned. all_pairs=True scans all."

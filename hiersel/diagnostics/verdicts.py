@@ -1,0 +1,106 @@
+"""Results that print a verdict in plain words above their table."""
+
+import html
+import textwrap
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from hiersel.errors import HierselError
+from hiersel.formula.syntax import Source
+from hiersel.results.report import WIDTH
+
+MOST_ROWS = 30
+
+
+def name_of(source: Source) -> str:
+    """A variable's name: a column's own, without backticks, or a call as R spells it."""
+    return source if isinstance(source, str) else source.label
+
+
+def check_alpha(alpha: Any) -> float:
+    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
+        raise HierselError(f"alpha={alpha!r} is not available. Give a level between 0 and 1, such as 0.05.")
+    return float(alpha)
+
+
+def _text(verdict: str, shown: pd.DataFrame) -> str:
+    parts = ["\n".join(textwrap.fill(line, WIDTH) for line in verdict.splitlines())]
+    return "\n\n".join(parts + [shown.to_string(**_style(shown))] * bool(len(shown)))
+
+
+def _html(verdict: str, shown: pd.DataFrame) -> str:
+    lines = "".join(f"<p>{html.escape(line)}</p>" for line in verdict.splitlines())
+    table = shown.to_html(**_style(shown)) if len(shown) else ""
+    return f'<div class="tex2jax_ignore mathjax_ignore">{lines}{table}</div>'
+
+
+def _style(shown: pd.DataFrame) -> dict[str, Any]:
+    is_named = not pd.api.types.is_integer_dtype(shown.index)
+    return {"index": is_named, "max_rows": MOST_ROWS, "float_format": "{:.4g}".format, "na_rep": ""}
+
+
+class _Printed:
+    """Shows `verdict`, and under it the part of `table` that is worth a look."""
+
+    verdict: str
+
+    def _shown(self) -> pd.DataFrame:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return _text(self.verdict, self._shown())
+
+    def _repr_html_(self) -> str:
+        return _html(self.verdict, self._shown())
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Finding(_Printed):
+    """A verdict with its evidence."""
+
+    verdict: str
+    table: pd.DataFrame
+
+    def _shown(self) -> pd.DataFrame:
+        return self.table
+
+
+class VerdictFrame(_Printed, pd.DataFrame):
+    """A data frame with a `verdict`. Whatever is made from it is a plain frame, as is `table`."""
+
+    _metadata: ClassVar[list[str]] = ["verdict"]
+    verdict = ""
+
+    @classmethod
+    def of(cls, table: pd.DataFrame, sentences: Iterable[str]) -> Any:
+        frame = cls(table)
+        frame.verdict = "\n".join(sentences)
+        return frame
+
+    @property
+    def table(self) -> pd.DataFrame:
+        return pd.DataFrame(self)
+
+    def _shown(self) -> pd.DataFrame:
+        return self.table
+
+
+class VerdictSeries(_Printed, pd.Series):
+    """A series with a `verdict` and a `table`. Whatever is made from it is a plain series."""
+
+    _metadata: ClassVar[list[str]] = ["_name", "verdict", "table"]
+    verdict = ""
+    table: pd.DataFrame
+
+    @classmethod
+    def of(cls, values: pd.Series, table: pd.DataFrame, sentences: Iterable[str]) -> "VerdictSeries":
+        series = cls(values)
+        series.verdict, series.table = "\n".join(sentences), table
+        return series
+
+    def _shown(self) -> pd.DataFrame:
+        return self.table.assign(recoded=pd.Series(self))
