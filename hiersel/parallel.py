@@ -1,7 +1,9 @@
 """Independent tasks through joblib, and the progress bar of a long job."""
 
+import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, Literal, Self, TypeVar
 
 Shared = TypeVar("Shared")
@@ -45,22 +47,46 @@ def run_tasks(
     progress: Progress,
     prefer: Literal["threads", "processes"] = "processes",
 ) -> list[Result]:
-    """`task(shared, item)` for each item, in order, on joblib's current backend."""
+    """`task(shared, item)` for each item, in order, on joblib's current backend.
+
+    A cluster keeps its copy of `shared` for as long as the object lives, so it must not change between calls.
+    """
     results = []
     with progress:
-        if len(items) < 2 or n_jobs == 1:
-            for item in items:
-                results.append(task(shared, item))
-                progress.advance()
-            return results
-
-        import joblib
-        from threadpoolctl import threadpool_limits
-
-        parallel = joblib.Parallel(n_jobs, prefer=prefer, return_as="generator")
-        # joblib limits BLAS in the processes that it starts, but threads share this process's.
-        with threadpool_limits(1 if joblib.effective_n_jobs(n_jobs) > 1 else None, "blas"):
-            for result in parallel(joblib.delayed(task)(shared, item) for item in items):
-                results.append(result)
-                progress.advance()
+        # No backend is chosen unless joblib is loaded, and loading it takes longer than a small fit.
+        is_serial = len(items) < 2 or n_jobs == 1 or (n_jobs is None and "joblib" not in sys.modules)
+        for result in (
+            map(partial(task, shared), items)
+            if is_serial
+            else _on_backend(task, shared, items, n_jobs, prefer)
+        ):
+            results.append(result)
+            progress.advance()
     return results
+
+
+def _on_backend(
+    task: Callable[[Shared, Item], Result],
+    shared: Shared,
+    items: Sequence[Item],
+    n_jobs: int | None,
+    prefer: str,
+) -> Iterator[Result]:
+    import joblib
+    from threadpoolctl import threadpool_limits
+
+    workers = joblib.effective_n_jobs(n_jobs)
+    if workers == 1:
+        yield from map(partial(task, shared), items)
+        return
+    call: Callable[[Item], Result] = partial(task, shared)
+    if client := getattr(joblib.parallel.get_active_backend()[0], "client", None):
+        from hiersel.cluster import ship
+
+        shipment = ship(client, shared)
+        call = partial(shipment.receipt.call, task)
+    parallel = joblib.Parallel(workers, prefer=prefer, return_as="generator")
+    # joblib limits BLAS in the processes that it starts, but threads share this process's.
+    with threadpool_limits(1, "blas"):
+        # An array passed as an argument would be scattered to one Dask worker, and be lost with it.
+        yield from parallel(joblib.delayed(partial(call, item))() for item in items)

@@ -36,8 +36,8 @@ class Coefficient(NamedTuple):
 class Fitted:
     """A model in coordinates of unit information, where the coefficients are `coefs`.
 
-    A contrast l of the centred columns' coefficients is `l @ to_coefs` there, if it is orthogonal to `aliased`.
-    The rows of `to_raw` are the contrasts that give the coefficients on the data's own scale.
+    A contrast l of the centred columns' coefficients is `l @ to_coefs` there, if it is orthogonal to
+    `aliased`. The rows of `to_raw` are the contrasts that give the coefficients on the data's own scale.
     """
 
     coding: Coding

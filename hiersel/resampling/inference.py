@@ -1,4 +1,4 @@
-"""Tests and intervals that stay valid after selection: choose on one part of the rows, estimate on the rest."""
+"""Valid tests and intervals after selection: choose on one part of the rows, estimate on the rest."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -45,9 +45,9 @@ class Inference(Printed):
     Attributes
     ----------
     table
-        A row per term. From one split: `estimate`, `std_error`, `conf_low` and `conf_high` if the term has one
-        column, and the `df` and `p_value` of the test of all its columns. From many: the `frequency` with which
-        it was tested, and a `p_value` that is adjusted for all the terms.
+        A row per term. From one split: `estimate`, `std_error`, `conf_low` and `conf_high` if the term has
+        one column, and the `df` and `p_value` of the test of all its columns. From many: the `frequency` with
+        which it was tested, and a `p_value` that is adjusted for all the terms.
     variables
         A row per variable, with the test of all its terms together. No recoding changes it.
     coefficients
@@ -216,9 +216,9 @@ def _from_one(splitter: Splitter, split: _Split, level: float) -> Inference:
 
     with_children = frozenset(names[parent] for term in names for parent in parents(term))
     notes = [
-        f"The {100 * level:g}% intervals and the p-values are for the coefficients of this model, as it would be "
-        "fitted to the whole population, whether or not it is the true one. They are not adjusted for multiple "
-        "tests, and say nothing of terms that were not selected.",
+        f"The {100 * level:g}% intervals and the p-values are for the coefficients of this model, as it "
+        "would be fitted to the whole population, whether or not it is the true one. They are not adjusted "
+        "for multiple tests, and say nothing of terms that were not selected.",
         "Another seed may select another model. Do not pick among seeds: combine them with splits=50.",
     ]
     if not terms:
@@ -230,8 +230,8 @@ def _from_one(splitter: Splitter, split: _Split, level: float) -> Inference:
     if unknown := [name for name, row in coefficients.items() if np.isnan(row[1])]:
         unit = "group" if splitter.is_grouped else "row"
         notes.append(
-            f"No estimate for {listing(unknown)}: in the held-out rows, each is aliased or rests on one {unit}. "
-            "Joint tests use what is left. Merge rare levels, or limit the model with max_terms."
+            f"No estimate for {listing(unknown)}: in the held-out rows, each is aliased or rests on one "
+            f"{unit}. Joint tests use what is left. Merge rare levels, or limit the model with max_terms."
         )
     errors = "cluster-robust" if splitter.is_grouped else "sandwich"
     rows = f"{len(sample) - len(held_out):,} rows to select, {len(held_out):,} to estimate"
@@ -258,8 +258,8 @@ def _troubles(splits: Sequence[_Split]) -> Iterator[str]:
 
     if count := sum(split.is_separated for split in splits):
         yield (
-            f"The outcome is perfectly separated in {where(count)}. The estimates there are Firth's, and their "
-            "standard errors no less than the model's own."
+            f"The outcome is perfectly separated in {where(count)}. The estimates there are Firth's, and "
+            "their standard errors no less than the model's own."
         )
     if count := sum(not split.converged for split in splits):
         note = f"The fit to {where(count)} did not converge. Look for nearly collinear predictors."
@@ -275,10 +275,10 @@ def _from_many(splitter: Splitter, splits: Sequence[_Split]) -> Inference:
     by_variable = _combined(variables_in(terms), [split.variables for split in splits])
     with_children = frozenset(spell_term(parent, labels) for term in terms for parent in parents(term))
     notes = [
-        "The p-values are combined by the rule of Meinshausen, Meier and Bühlmann (2009), and adjusted for all "
-        "the rows of their table. They bound the chance of any false finding, provided that the part selected on "
-        "finds every term that matters. A term that few splits select gets 1.",
-        "There are no estimates or intervals, since the splits chose different models. For those, use splits=1.",
+        "The p-values are combined by the rule of Meinshausen, Meier and Bühlmann (2009), and adjusted for "
+        "all the rows of their table. They bound the chance of any false finding, provided that the search "
+        "of each split finds every term that matters. A term that few splits select gets 1.",
+        "There are no estimates or intervals, since each split has its own model. splits=1 gives them.",
     ]
     rows = f"{len(splits):,}, each with {splitter.fraction:.0%} of the data to select and the rest to test"
     return Inference(

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import NamedTuple
 
-from hiersel.results.report import _as_html, _as_text
+from hiersel.results.report import as_html, as_text
 
 
 class Section(NamedTuple):
@@ -20,7 +20,7 @@ class Printed(ABC):
     def _sections(self) -> list[Section]: ...
 
     def __repr__(self) -> str:
-        return "\n\n".join(_as_text(*section) for section in self._sections())
+        return "\n\n".join(as_text(*section) for section in self._sections())
 
     def _repr_html_(self) -> str:
-        return "".join(_as_html(*section) for section in self._sections())
+        return "".join(as_html(*section) for section in self._sections())

@@ -45,7 +45,7 @@ class _ScoredCox(Cox):
 
 
 def by_row(family: Family, X: Floats, eta: Floats) -> tuple[Floats, Floats]:
-    """For columns X, as (d, n): each row's share of the score, and the root of its share of the information."""
+    """For columns X, as (d, n): each row's part of the score, and a root of its part of the information."""
     if isinstance(family, Cox):
         return _ScoredCox(family.response).by_row(X, eta)
     g, h = family.slopes(eta)

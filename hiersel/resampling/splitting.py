@@ -61,8 +61,8 @@ class Splitter:
         first, second = np.flatnonzero(is_first[self.units]), np.flatnonzero(~is_first[self.units])
         if not (is_informative(sample, first) and is_informative(sample, second)):
             raise HierselError(
-                f"The data is too small to split into {len(first):,} and {len(second):,} rows: each part needs "
-                f"{MIN_ROWS} rows or more, and some of each class or some events. Use more data"
+                f"The data is too small to split into {len(first):,} and {len(second):,} rows: each part "
+                f"needs {MIN_ROWS} rows or more, and some of each class or some events. Use more data"
                 f"{'' if self.fraction == 0.5 else ', or a fraction nearer 0.5'}."
             )
         return first, second
