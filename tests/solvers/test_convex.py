@@ -243,6 +243,20 @@ def test_cross_validation_finds_the_true_terms():
     assert set(truth) <= set(hiersel.convex("y ~ .^2", data).terms)
 
 
+def test_the_default_path_goes_on_when_one_effect_dwarfs_the_rest():
+    data, truth = quadratic(300, 8, {"x1": 500, "x2": 1, "x2:x3": 1})
+    assert set(truth) <= set(hiersel.convex("y ~ .^2", data, folds=3).terms)
+    assert len(hiersel.convex("y ~ .^2", quadratic(300, 10).data, criterion="bic").path.table) == 20
+
+
+def test_the_default_path_ends_when_it_is_plainly_overgrown():
+    data = quadratic(1000, 50, {"x1": 0.2}).data
+    fit = hiersel.convex("y ~ .^2", data, criterion="bic")
+    steps = len(fit.path.table)
+    assert steps < 20
+    assert len(fit.at(steps - 2).terms) <= 400 < len(fit.at(steps - 1).terms)
+
+
 def test_refit_is_least_squares_on_the_same_terms():
     data = quadratic(100, 10).data
     shrunken, refitted = (

@@ -10,8 +10,11 @@ from hiersel.solvers.convex.working_set import WorkingSet
 from hiersel.solvers.problem import Problem, Step
 from hiersel.solvers.recorder import Recorder
 
-DEFAULT_GRID = np.geomspace(1, 0.01, 20)
-"""hierNet's, as shares of the least λ at which nothing is selected."""
+USUAL_STEPS = 20
+GRID = np.geomspace(1, 1e-4, 2 * USUAL_STEPS - 1)
+"""Shares of the least λ at which nothing is selected. The usual steps are hierNet's, down to a hundredth."""
+LEAST_GAIN = 0.02
+"""Further steps are taken while AICc falls by this much for each row, as when one effect dwarfs the rest."""
 LARGE_RANK, OVERGROWTH = 400, 3
 """The default path ends at a model of over this rank and so many times that of the best by AICc."""
 
@@ -35,9 +38,9 @@ def _step(working: WorkingSet, recorder: Recorder, lam: float) -> Step:
 
 
 def _default_steps(working: WorkingSet, recorder: Recorder) -> Iterator[Step]:
-    """The default grid, without the dear last steps that cross-validation would plainly reject."""
-    problem, n, best = working.problem, working.problem.family.n, (math.inf, 0)
-    for i, lam in enumerate((working.largest_lambda * DEFAULT_GRID).tolist()):
+    """The grid, as far as cross-validation might want it."""
+    problem, best = working.problem, (math.inf, 0)
+    for i, lam in enumerate((working.largest_lambda * GRID).tolist()):
         # It stops well short of the limit, so that its folds stay within it too.
         if i and len(problem.store) > working.most_columns / 2:
             warn(
@@ -49,11 +52,20 @@ def _default_steps(working: WorkingSet, recorder: Recorder) -> Iterator[Step]:
         if i and not step.eligible:
             return
         yield step
-        if (degrees := working.degrees) < n - 2:
-            misfit = problem.family.misfit(working.solution.deviance, None)
-            best = min(best, (misfit + 2 * degrees * n / (n - degrees - 2), step.rank))
+        score = _aicc(working)
+        gain, best = best[0] - score, min(best, (score, step.rank))
         if not lam or step.rank > max(LARGE_RANK, OVERGROWTH * best[1]):
             return
+        if i + 1 >= USUAL_STEPS and not gain > LEAST_GAIN * problem.family.n:
+            return
+
+
+def _aicc(working: WorkingSet) -> float:
+    """Of the shrunken fit, and so a cheap guess at how cross-validation will rank it."""
+    family, degrees = working.problem.family, working.degrees
+    if degrees >= family.n - 2:
+        return math.inf
+    return family.misfit(working.solution.deviance, None) + 2 * degrees * family.n / (family.n - degrees - 2)
 
 
 def _check_order(problem: Problem) -> None:

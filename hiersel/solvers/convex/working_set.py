@@ -71,7 +71,7 @@ class WorkingSet:
         self._keep_active(subproblem)
 
     def _minimise(self, subproblem: Subproblem) -> tuple[bool, Floats]:
-        """Solve over the working set, until the family's own scores, which are returned, say that it is done."""
+        """Solve over the working set until the family's own scores say that it is done. Return those too."""
         for _ in range(MAX_ATTEMPTS):
             self.solution = solution = minimise(self.solution, subproblem.solve, subproblem.value)
             scores = subproblem.matrix @ (self.problem.store.values @ solution.gradient)
@@ -112,8 +112,8 @@ class WorkingSet:
         columns = len(store) + sum(math.prod(ranks[j] for j in term) for term in new)
         if columns > self.most_columns:
             raise HierselError(
-                f"At lambda={lam:.3g} the convex method would hold {columns:,} columns, and the limit for these "
-                f"rows is {self.most_columns:,}. Use larger `lambdas`, or offer fewer terms."
+                f"At lambda={lam:.3g} the convex method would hold {columns:,} columns, and the limit for "
+                f"these rows is {self.most_columns:,}. Use larger `lambdas`, or offer fewer terms."
             )
 
     def _subproblem(self, lam: float, tolerance: float) -> Subproblem:
