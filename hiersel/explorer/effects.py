@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-
 import numpy as np
 from scipy.special import expit
 
@@ -13,14 +12,13 @@ from hiersel.errors import HierselError, listing
 from hiersel.explorer.payload import Payload
 from hiersel.results.coding import raw_columns
 
-
 MOST_LINES = 6
 _INVERSE_LINKS = {"identity": np.asarray, "log": np.exp, "logit": expit}
 
 
 @dataclass(frozen=True)
 class Effect:
-    """The fitted response at `x`, a curve for each value of the variable `by`. The rest are at their means."""
+    """The fitted response at `x`, a curve for each value of `by`. Other variables are at their means."""
 
     along: str
     by: str | None

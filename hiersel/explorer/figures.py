@@ -3,6 +3,7 @@
 import inspect
 import itertools
 import math
+import textwrap
 from collections.abc import Callable
 from typing import Any
 
@@ -30,7 +31,7 @@ GREY, BLUE, ORANGE, PURPLE, GREEN, INK = "#5a6575", "#0b6fc2", "#c85200", "#a23b
 _STYLES: dict[str, dict[str, Any]] = {
     "main effect": {"color": GREY, "linestyle": "-", "linewidth": 0.9},
     "positive product": {"color": BLUE, "linestyle": "-", "linewidth": 1.8},
-    "negative product": {"color": ORANGE, "linestyle": (0, (3, 1.2)), "linewidth": 1.8},
+    "negative product": {"color": ORANGE, "linestyle": (0, (2.5, 0.8)), "linewidth": 1.8},
     "product with no sign": {"color": PURPLE, "linestyle": (0, (1, 1)), "linewidth": 1.8},
 }
 _SERIES = [(BLUE, "-", "o"), (GREY, "--", "s"), (ORANGE, "-.", "^"), (PURPLE, ":", "D"), (GREEN, "--", "v")]
@@ -105,6 +106,10 @@ def _short(text: str, most: int = 28) -> str:
     return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
 
 
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(text, width, max_lines=5, placeholder="…")
+
+
 def _legend(ax: Axes, kinds: list[str], **more: Line2D) -> None:
     keys = {kind: Line2D([], [], **style) for kind, style in _STYLES.items() if kind in kinds} | more
     if keys:
@@ -126,7 +131,7 @@ def _step_axis(ax: Axes, data: Payload) -> Floats:
         x = np.arange(len(lambdas), dtype=float)
         ax.set_xlabel("Step")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.axvline(x[data["step"]], color=INK, linewidth=0.7, alpha=0.6)
+    ax.axvline(float(x[data["step"]]), color=INK, linewidth=0.7, alpha=0.6)
     return x
 
 
@@ -181,6 +186,8 @@ def _criterion(fit: Fit, ax: Axes | None = None) -> Axes:
         )
     ax.plot(x, values, color=INK, marker="." if len(x) <= 40 else "", linewidth=1.2)
     ax.plot(x[chosen], values[chosen], "o", color=GREEN, fillstyle="none", markersize=10, label="chosen")
+    if barred := [k for k, step in enumerate(data["steps"]) if not step["eligible"]]:
+        ax.plot(x[barred], values[barred], "x", color=ORANGE, label="passed over")
     ax.set_ylabel(criterion["name"])
     ax.legend(frameon=False, fontsize="small")
     return ax
@@ -231,7 +238,7 @@ def _graph(fit: Fit, ax: Axes | None = None, stability: Any = None) -> Axes:
             ax.add_patch(
                 Arc((x, y), width, width, theta1=90.01 - 360 * share, theta2=90, color=GREEN, linewidth=2)
             )
-        _name_node(ax, data["variables"][j]["label"], (1.05 + radius) * places[j], crowded=len(inside) > 14)
+        _name_node(ax, data["variables"][j]["label"], (1.07 + radius) * places[j], crowded=len(inside) > 14)
 
     if not model:
         ax.text(0, 0, "No terms at this step", ha="center", color=GREY)
@@ -239,7 +246,7 @@ def _graph(fit: Fit, ax: Axes | None = None, stability: Any = None) -> Axes:
     _legend(ax, [_kind_of(term, size) for term, size in products], **ring)
     longest = max((len(_short(data["variables"][j]["label"], 20)) for j in inside), default=0)
     reach = 1.2 + 0.075 * longest
-    height = reach if len(inside) > 14 else 1.3
+    height = reach if len(inside) > 14 else 1.3 + 0.5 * (longest >= 20)
     ax.set(xlim=(-reach, reach), ylim=(-height, height), aspect="equal")
     ax.set_axis_off()
     return ax
@@ -248,7 +255,7 @@ def _graph(fit: Fit, ax: Axes | None = None, stability: Any = None) -> Axes:
 def _outline(ends: list[Floats], order: int) -> tuple[Path, Floats]:
     """A loop, a chord or a star, and a point on it."""
     if len(ends) == 1:
-        [end], reach = ends, 0.16 * order + 0.08
+        [end], reach = ends, 0.2 * order + 0.12
         inward, across = (1 - reach) * end, 0.6 * reach * np.array([-end[1], end[0]])
         loop = Path([end, inward + across, inward - across, end], [Path.MOVETO] + 3 * [Path.CURVE4])
         return loop, inward
@@ -268,7 +275,7 @@ def _name_node(ax: Axes, label: str, place: Floats, crowded: bool) -> None:
     else:
         ha = "center" if abs(x) < 0.1 else "right" if x < 0 else "left"
         va = "center" if abs(y) < 1 else "top" if y < 0 else "bottom"
-        ax.text(x, y, _short(label, 20), ha=ha, va=va, fontsize=9)
+        ax.text(x, y, _wrapped(label, 20), ha=ha, va=va, fontsize=9)
 
 
 def _effect(fit: Fit, ax: Axes | None = None, term: str | None = None, along: str | None = None) -> Axes:
@@ -290,14 +297,14 @@ def _effect(fit: Fit, ax: Axes | None = None, term: str | None = None, along: st
             )
             panel.set_xticks(x, names, **tilt)
             panel.set_xlim(-0.5, len(levels) - 0.5)
-        panel.set_xlabel(_short(effect.along, 44))
-        panel.set_title(_short(effect.held), fontsize="medium")
-    axes[0].set_ylabel(_short(data["response"], 44))
+        panel.set_xlabel(_wrapped(effect.along, 36))
+        panel.set_title(_wrapped(effect.held, 28), fontsize="medium")
+    axes[0].set_ylabel(_wrapped(data["response"], 40))
     if effect.by:
         place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
         lines = axes[-1].lines[-len(effect.curves) :]
         axes[-1].legend(
-            lines, [_short(label, 18) for label in effect.curves], title=_short(effect.by, 22), **place
+            lines, [_wrapped(label, 18) for label in effect.curves], title=_wrapped(effect.by, 18), **place
         )
     return axes[0]
 

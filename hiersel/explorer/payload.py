@@ -5,8 +5,8 @@ the linear predictor, without the offset, is
 
     constant + Σ over its terms of  coefficients · (products of the centred columns of the term's variables)
 
-with the first variable's columns varying fastest. A term's `size` is the standard deviation of its part of
-that sum. It carries the coefficient's sign if the term is `signed`, which is to say has one column.
+with the first variable's columns varying fastest. A term with one column is `signed`, and its size is its
+standardised coefficient, as in `Fit.tidy`. A wider term's is the standard deviation of its part of that sum.
 """
 
 import math
@@ -36,6 +36,8 @@ OFTEN = 0.5
 _LINKS = {"gaussian": "identity", "binomial": "logit", "poisson": "log", "cox": "log"}
 _REASONS = {
     ("candidate", True): "best candidate",
+    ("doubt", True): "restart without doubtful products",
+    ("doubt", False): "restart without doubtful products",
     ("penalty", True): "lower λ",
     ("penalty", False): "shrunk to zero",
 }
@@ -68,6 +70,7 @@ def payload(fit: Fit, *, stability: Any = None, theme: str = "auto") -> Payload:
             "lambda": None if step.lam is None else float(step.lam),
             "formula": [pieces.setdefault(piece, len(pieces)) for piece in fit.at(k).formula.split(" + ")],
             "changes": _changes(path, k, position),
+            "eligible": bool(step.eligible),
             "cautions": _cautions(path, k),
             **_opened(path, k, place),
         }
@@ -129,9 +132,10 @@ def _coefficients(path: Path) -> list[Payload]:
         standardised = np.array(list(history[term].values()))
         to_columns, to_constant = _unwhitening(path.coding, term)
         centred = standardised @ to_columns
-        sizes = np.linalg.norm(standardised, axis=1) * (
-            np.sign(centred[:, 0]) if centred.shape[1] == 1 else 1
-        )
+        if centred.shape[1] == 1:
+            sizes = centred[:, 0] / math.prod(abs(path.coding.bases[j,].whitening.item()) for j in term)
+        else:
+            sizes = np.linalg.norm(standardised, axis=1)
         constants[list(history[term])] += standardised @ to_constant
         for k, size, values in zip(history[term], _rounded(sizes.tolist(), 4), centred.tolist()):
             found[k]["sizes"].append(size)

@@ -63,7 +63,7 @@ class Explorer(anywidget.AnyWidget):
 
     @fit.setter
     def fit(self, fit: Fit) -> None:
-        if not isinstance(fit, Fit) or fit.path is not self._opened.path:
+        if not isinstance(fit, Fit) or fit.path.steps is not self._opened.path.steps:
             raise HierselError("That is not a model of this explorer's path. Call its own explore() instead.")
         self.step = fit.step
 

@@ -12,9 +12,9 @@ function extent(values, margin = 0.06) {
   for (const value of values) {
     if (Number.isFinite(value)) [low, high] = [Math.min(low, value), Math.max(high, value)];
   }
-  if (low > high) return [-1, 1];
+  if (low > high) low = high = 0;
   const size = Math.max(Math.abs(low), Math.abs(high));
-  const pad = high - low > 1e-12 * size ? margin * (high - low) : 0.1 * size || 1;
+  const pad = high - low > 1e-12 * size ? margin * (high - low) : 0.1 * size || 1.2;
   return [low - pad, high + pad];
 }
 

@@ -48,7 +48,8 @@ function createEffect(app) {
     const term = app.focus();
     if (term?.id !== view.id) view = { id: term?.id, turn: 0, slice: 0 };
     const [along, by, ...held] = term ? rolesOf(term) : [];
-    patch(name, { title: term?.label ?? "" }, term?.label ?? "");
+    const room = (width - 155) / 1.25; // beside the title and the button, in bold
+    patch(name, { title: term?.label ?? "" }, term ? app.abbreviate(term.label, term.variables, room) : "");
     [swap.hidden, third.hidden] = [by === undefined, !held.length];
     if (!term) {
       const message = { x: width / 2, y: EFFECT_HEIGHT / 2, "text-anchor": "middle", class: "hs-tick" };
@@ -64,7 +65,7 @@ function createEffect(app) {
       patch(third, { "aria-label": `Value of ${label}` });
     }
     const points = sweepOf(data.variables[along]);
-    const slices = by === undefined ? [{}] : commonest(data.variables[by].slices);
+    const slices = by === undefined ? [{ label: "" }] : commonest(data.variables[by].slices);
     const curves = slices.map((slice) => {
       const settings = new Map(fixed.map(([j, { columns }]) => [j, columns]));
       if (slice.columns) settings.set(by, slice.columns);
@@ -72,8 +73,9 @@ function createEffect(app) {
     });
     plot(along, points, curves);
 
-    const keys = slices.map((slice, i) => key(`hs-series-${i}`, slice.label));
-    legend.replaceChildren(...(by === undefined ? [] : [html("b", {}, data.variables[by].axis), ...keys]));
+    const levelName = createAbbreviator(slices);
+    const keys = slices.map((slice, i) => key(`hs-series-${i}`, levelName(slice.label, [i], 0.3 * width - 24)));
+    legend.replaceChildren(...(by === undefined ? [] : [html("b", {}, app.abbreviate(data.variables[by].axis, [by], 0.7 * width)), ...keys]));
     const notes = fixed.slice(1).map(([j, slice]) => `${data.variables[j].axis} = ${slice.label}.`);
     if (slices.length < data.variables[by]?.slices.length) notes.push(`The ${MOST_LINES} commonest levels.`);
     notes.push(`Other variables are at their means${data.offset ? ", the offset at zero" : ""}.`);
@@ -88,7 +90,9 @@ function createEffect(app) {
     const ends = sweep ? [points[0].value, points.at(-1).value] : [-0.5, points.length - 0.5];
     const x = scale(ends, [left + 4, width - 12]);
     const room = Math.max((x.to - x.from) / points.length - 8, 56);
-    const names = sweep ? ticks(x, 76) : slices.map((slice, value) => ({ value, text: shorten(slice.label, room) }));
+    const levelName = createAbbreviator(slices);
+    const levels = () => slices.map((slice, value) => ({ value, text: levelName(slice.label, [value], room) }));
+    const names = sweep ? ticks(x, 76) : levels();
     const lines = curves.flatMap((fitted, i) => {
       const places = fitted.map((v, k) => (Number.isFinite(v) ? [x(points[k].value), y(v)] : null));
       const line = svg("path", { d: polyline(places), class: `hs-line hs-series-${i}${sweep ? "" : " hs-link"}` });
@@ -108,11 +112,11 @@ function createEffect(app) {
       ...horizontalAxis(names, x, y.from, width),
       svg("path", { d: shifted ? `M${x(origin)} ${y.to}V${y.from}` : "", class: "hs-cursor" }),
       svg("text", { x: 1, y: 12 }, shorten(data.response, width - 2)),
-      svg("text", axisName, shorten(label, x.to - x.from)),
+      svg("text", axisName, app.abbreviate(label, [along], x.to - x.from)),
       ...lines,
     );
   }
 
-  const node = panel("effect", "Effect of", [name, third, swap], chart, legend, note);
+  const node = panel("effect", "Effect of", [name, swap], chart, html("div", { class: "hs-below" }, legend, third), note);
   return { node, draw, resize: () => (width = chart.clientWidth) };
 }

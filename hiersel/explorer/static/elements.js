@@ -42,6 +42,10 @@ function panel(name, title, tools, ...body) {
   return html("section", { class: `hs-panel hs-${name}`, "aria-label": title }, head, ...body);
 }
 
+function keyRow(keys) {
+  return html("div", { class: "hs-keys" }, ...keys);
+}
+
 function key(style, text) {
   const line = svg("path", { d: "M1 5H17", class: `hs-line ${style}` });
   return html("span", { class: "hs-key" }, svg("svg", { width: 18, height: 10 }, line), html("span", {}, text));

@@ -13,6 +13,7 @@ function mount(container, data, step, onStep = () => {}) {
     term: null,
     hovered: null,
     origins: new Map(),
+    abbreviate: createAbbreviator(data.variables),
     redraw() {
       if (width) for (const part of parts) part.draw();
     },

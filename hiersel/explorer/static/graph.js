@@ -1,19 +1,20 @@
 // The term graph at one step: variables on a ring, products as chords, squares as loops.
 
-const GRAPH_HEIGHT = 372;
+const GRAPH_HEIGHT = 380;
 
 function createGraph(app) {
   const { data } = app;
   const largest = data.steps.reduce((most, step) => Math.max(most, ...step.sizes.map(Math.abs)), 0) || 1;
   const mainEffects = new Map(data.terms.map((term, id) => [term.variables.join(), id]));
-  let width, radius, places;
+  let width, height, radius, places;
 
   const [ring, opened] = [svg("circle", { class: "hs-grid" }), svg("path", { class: "hs-line hs-opened" })];
   const [edgeLayer, nodeLayer, labelLayer, shareLayer] = [svg("g"), svg("g"), svg("g"), svg("g")];
   const highlight = svg("path", { class: "hs-halo" });
+  const leaders = svg("path", { class: "hs-leader" });
   const empty = svg("text", { "text-anchor": "middle", class: "hs-tick" });
-  const scene = svg("g", {}, ring, opened, highlight, edgeLayer, nodeLayer, labelLayer, shareLayer, empty);
-  const chart = svg("svg", { height: GRAPH_HEIGHT, role: "img", "aria-label": "Term graph" }, scene);
+  const scene = svg("g", {}, ring, opened, leaders, highlight, edgeLayer, nodeLayer, labelLayer, shareLayer, empty);
+  const chart = svg("svg", { role: "img", "aria-label": "Term graph" }, scene);
   const note = html("div", { class: "hs-note hs-clamp" });
 
   const edge = () => svg("g", {}, svg("path", { class: "hs-target" }), svg("path"));
@@ -33,7 +34,7 @@ function createGraph(app) {
     patch(node.lastChild, { r: share ? r + 2.5 : 0, "stroke-dasharray": `${share} 1` });
   });
   const showLabels = pool(labelLayer, () => svg("text", { class: "hs-name" }), (node, label) => {
-    patch(node, { transform: label.transform, "text-anchor": label.anchor }, label.text);
+    patch(node, { x: label.edge, y: label.y + 4, "text-anchor": ["end", "middle", "start"][label.side + 1] }, label.text);
   });
   const share = () => svg("text", { class: "hs-percent", "text-anchor": "middle" });
   const showShares = pool(shareLayer, share, (node, { x, y, text }) => patch(node, { x, y: y + 4 }, text));
@@ -54,9 +55,10 @@ function createGraph(app) {
       return { d, middle: [x * (1 - 0.75 * reach), y * (1 - 0.75 * reach)] };
     }
     const mean = [0, 1].map((axis) => ends.reduce((sum, end) => sum + end[axis], 0) / ends.length);
-    const hub = round(mean.map((value) => value * (variables.length > 2 ? 0.7 : 0.45)));
+    const bow = variables.length > 2 ? 0.3 : 0.6 * (1 - Math.min(Math.hypot(...mean) / radius, 1) ** 2) ** 0.25;
+    const hub = round(mean.map((value) => value * (1 - bow)));
     if (variables.length === 2) {
-      return { d: `M${ends[0]}Q${hub} ${ends[1]}`, middle: mean.map((value) => 0.725 * value) };
+      return { d: `M${ends[0]}Q${hub} ${ends[1]}`, middle: mean.map((value) => (1 - bow / 2) * value) };
     }
     return { d: `${ends.map((end) => `M${hub}L${end}`).join("")}M${hub}m-3 0l3-3 3 3-3 3z`, middle: hub };
   }
@@ -65,46 +67,54 @@ function createGraph(app) {
     return Math.abs(a.x - b.x) < (a.width + b.width) / 2 + 4 && Math.abs(a.y - b.y) < LINE_HEIGHT;
   }
 
-  function levelLabel({ j, r, id }) {
+  function nameOf(j, room) {
+    return app.abbreviate(data.variables[j].label, [j], room);
+  }
+
+  function besideNode({ j, r, id }) {
     const [cos, sin] = places[j].map((value) => value / radius);
     const side = Math.abs(cos) < 0.1 ? 0 : Math.sign(cos);
-    const [x, y] = [(radius + r + 7) * cos, (radius + r + 7) * sin + 7 * sin ** 3];
-    const text = shorten(data.variables[j].label, side ? width / 2 - Math.abs(x) - 2 : Math.min(width / 2, 190));
-    const box = { x: x + (side * textWidth(text)) / 2, y, width: textWidth(text) };
-    return { id, text, ...box, anchor: ["end", "middle", "start"][side + 1], transform: `translate(${x} ${y + 4})` };
+    const [edge, y] = [(radius + r + 7) * cos, (radius + r + 7) * sin + 7 * sin ** 3];
+    const text = nameOf(j, side ? width / 2 - Math.abs(edge) - 2 : Math.min(width / 2, 190));
+    return { id, j, text, side, edge, x: edge + (side * textWidth(text)) / 2, y, width: textWidth(text), leader: "" };
   }
 
-  function radialLabel({ j, r, id }) {
-    const [cos, sin] = places[j].map((value) => value / radius);
-    const start = radius + r + 6;
-    const room = Math.min((width / 2 - 7) / Math.abs(cos), (GRAPH_HEIGHT / 2 - 5) / Math.abs(sin)) - start;
-    const degrees = (180 / Math.PI) * Math.atan2(sin, cos) + (cos < 0 ? 180 : 0);
-    const transform = `rotate(${degrees})translate(${cos < 0 ? -start : start} 4)`;
-    return { id, text: shorten(data.variables[j].label, room), anchor: cos < 0 ? "end" : "start", transform };
+  // A column of names down one side of the ring, each with a line to its node. The weakest may be left out.
+  function downOneSide(nodes, side) {
+    const reach = height / 2 - 8;
+    const own = nodes.filter(({ j }) => (places[j][0] || -places[j][1]) * side > 0);
+    const kept = own.sort((a, b) => b.strength - a.strength).slice(0, 1 + Math.floor((2 * reach) / LINE_HEIGHT));
+    const outer = radius + 19;
+    const wanted = kept.map((node) => ({ ...node, y: (places[node.j][1] * outer) / radius }));
+    return spread(wanted, -reach, reach).map(({ j, id, at: y }) => {
+      const clear = Math.sqrt(Math.max(outer ** 2 - y ** 2, 0));
+      const edge = side * Math.max(clear, Math.abs(places[j][0]) + 7);
+      const leader = `M${places[j]}L${edge - 3 * side} ${y}`;
+      return { id, j, text: nameOf(j, width / 2 - Math.abs(edge) - 2), side, edge, y, leader };
+    });
   }
 
-  function keepApart(items, clash) {
+  function keepApart(boxes) {
     const kept = [];
-    for (const item of items) if (!kept.some((other) => clash(item, other))) kept.push(item);
+    for (const box of boxes) if (!kept.some((other) => overlap(box, other))) kept.push(box);
     return kept;
   }
 
-  // Level if they all fit that way. Otherwise like spokes, and where even those touch the weaker one goes.
   function labelsFor(nodes) {
-    const level = nodes.length <= 30 ? keepApart(nodes.map(levelLabel), overlap) : [];
-    if (level.length === nodes.length) return level;
-    const touch = ({ j }, { j: k }) => Math.hypot(places[j][0] - places[k][0], places[j][1] - places[k][1]) < 12;
-    return keepApart(nodes.toSorted((a, b) => b.strength - a.strength), touch).map(radialLabel);
+    const beside = nodes.length <= 30 ? keepApart(nodes.map(besideNode)) : [];
+    return beside.length === nodes.length ? beside : [...downOneSide(nodes, -1), ...downOneSide(nodes, 1)];
   }
 
   function resize() {
     width = chart.clientWidth;
     const longest = data.variables.reduce((most, { label }) => Math.max(most, textWidth(label)), 0);
-    const [beside, above] = [Math.min(longest, 0.24 * width), Math.min(longest, data.variables.length > 12 ? 52 : 14)];
-    radius = Math.min(width / 2 - beside - 22, GRAPH_HEIGHT / 2 - above - 22);
+    const above = data.variables.length > 12 ? 56 : 40;
+    radius = Math.min(width / 2 - Math.min(longest + 8, 0.23 * width) - 22, GRAPH_HEIGHT / 2 - above);
+    height = Math.min(GRAPH_HEIGHT, width + 20);
+    patch(chart, { height });
     const at = (angle) => [Math.sin(angle), -Math.cos(angle)].map((value) => Math.round(10 * radius * value) / 10);
     places = data.variables.map(({ angle }) => at(angle));
-    patch(scene, { transform: `translate(${width / 2} ${GRAPH_HEIGHT / 2})` });
+    patch(scene, { transform: `translate(${width / 2} ${height / 2})` });
     patch(ring, { r: radius });
   }
 
@@ -126,11 +136,12 @@ function createGraph(app) {
     showEdges(products);
     showNodes(nodes.map((node) => (node.main ? node : { ...node, id: undefined })));
     showLabels(labels);
+    patch(leaders, { d: labels.map((label) => label.leader).join("") });
     const shares = (data.stability && products.length <= 20 ? products : []).map((term) => {
       const [x, y] = outline(term.variables).middle;
       return { id: term.id, x, y, width: 30, text: percent(term.frequency) };
     });
-    showShares(keepApart(shares, overlap));
+    showShares(keepApart(shares));
     patch(note, {}, caption(model, nodes.length - labels.length));
     patch(note, { title: note.textContent });
     point();
@@ -170,5 +181,5 @@ function createGraph(app) {
   if (data.terms.some((term) => styleOf(term) === "hs-unsigned")) keys.push(key("hs-unsigned", "no sign"));
   if (data.steps.some((step) => step.candidates.length)) keys.push(key("hs-opened", "just opened"));
   if (data.stability) keys.push(key("hs-share", "stability"));
-  return { node: panel("graph", "Term graph", keys, chart, note), resize, draw, point };
+  return { node: panel("graph", "Term graph", [keyRow(keys)], chart, note), resize, draw, point };
 }

@@ -1,7 +1,31 @@
 // The coefficient paths and the criterion: two charts on one axis of steps.
 
 const PATHS_HEIGHT = 262;
-const CRITERION_HEIGHT = 104;
+const CRITERION_HEIGHT = 112;
+const MOST_LABELS = 14;
+
+// How to draw the criterion so that the steps near its lowest point can be told apart.
+function scoresOf({ name, values, errors }, chosen) {
+  const each = (change) => values.map((value, k) => (value === null ? null : change(value, k)));
+  if (errors) {
+    // An overfitted step can predict so badly that it would flatten the rest.
+    const ceiling = values[0] + Math.max(values[0] - values[chosen], 4 * errors[chosen]);
+    const [lower, upper] = [-1, 1].map((sign) => each((value, k) => value + sign * errors[k]));
+    const range = extent([...lower, ...upper].map((value) => Math.min(value ?? NaN, ceiling)), 0.1);
+    return { title: `${name} ± 1 s.e.`, heights: values, lower, upper, range, ticks: (y) => ticks(y, 26) };
+  }
+  // Only differences of an information criterion mean anything, and they span orders of magnitude.
+  const lowest = Math.min(...values.filter((value) => value !== null));
+  const height = (excess) => Math.asinh(excess / 4);
+  const heights = each((value) => height(value - lowest));
+  const range = extent([0, height(10), ...heights], 0.1);
+  const powers = ({ high }) => {
+    const stride = Math.ceil(high / 10);
+    const excesses = [0, ...[1, 2, 3, 4].map((k) => 10 ** (k * stride))];
+    return excesses.map((excess) => ({ value: height(excess), text: number(excess) })).filter(({ value }) => value < high);
+  };
+  return { title: `${name} above its lowest`, heights, lower: [], upper: [], range, ticks: powers };
+}
 
 function createPaths(app) {
   const { data } = app;
@@ -10,6 +34,7 @@ function createPaths(app) {
   data.steps.forEach((step, k) => step.terms.forEach((id, i) => (series[id][k] = step.sizes[i])));
   const peaks = series.map((sizes) => sizes.reduce((a, b) => (Math.abs(b) > Math.abs(a) ? b : a)));
   const styles = data.terms.map((term, id) => styleOf(term, peaks[id]));
+  const scores = scoresOf(data.criterion, data.chosen);
   let x, y, score, width;
 
   // The lines are drawn once, in a layer of their own. A step only moves the veil and the labels above it.
@@ -45,15 +70,9 @@ function createPaths(app) {
 
   function resize() {
     width = chart.clientWidth;
-    y = scale(extent([0, ...data.steps.flatMap((step) => step.sizes)]), [PATHS_HEIGHT - 4, 6]);
-    const { values, errors } = data.criterion;
-    const ends = (sign) => values.map((value, k) => (value === null ? null : value + sign * (errors?.[k] ?? 0)));
-    // Overfitted steps can score so badly that they would flatten the part of the curve that matters.
-    const [best, start] = [values[data.chosen], values[0]];
-    const ceiling = start > best ? start + 1.5 * (start - best) : Infinity;
-    const visible = [...ends(-1), ...ends(1)].map((value) => (value === null ? null : Math.min(value, ceiling)));
-    score = scale(extent(visible, 0.12), [CRITERION_HEIGHT - 22, 6]);
-    const [sizeTicks, scoreTicks] = [ticks(y, 48), ticks(score, 30)];
+    y = scale(extent([0, ...data.steps.flatMap((step) => step.sizes)]), [PATHS_HEIGHT - 8, 8]);
+    score = scale(scores.range, [CRITERION_HEIGHT - 22, 6]);
+    const [sizeTicks, scoreTicks] = [ticks(y, 48), scores.ticks(score)];
     const left = tickRoom([...sizeTicks, ...scoreTicks]);
     const longest = data.terms.reduce((most, term) => Math.max(most, textWidth(term.label)), 20);
     x = scale([0, last], [left + 6, width - Math.min(1.1 * longest + 26, 0.3 * width)]);
@@ -64,13 +83,17 @@ function createPaths(app) {
       ...ordered.map((id) => svg("path", { d: trace(id), class: `hs-line ${styles[id]}` })),
     );
     const points = (list) => list.map((v, k) => (v === null ? null : [x(k), Math.max(score(v), 1)]));
-    const band = errors ? [...points(ends(1)), ...points(ends(-1)).reverse()].filter(Boolean) : [];
+    const band = [...points(scores.upper), ...points(scores.lower).reverse()].filter(Boolean);
+    const passedOver = points(scores.heights).filter((place, k) => place && !data.steps[k].eligible);
+    const crosses = passedOver.map((place) => `M${place}m-2.5-2.5l5 5m0-5l-5 5`).join("");
+    const best = scores.heights[data.chosen];
     curve.replaceChildren(
       ...verticalAxis(scoreTicks, score, left, x.to),
       ...horizontalAxis(ticks(x, 56, 1), x, score.from, width),
       svg("text", { x: x.to + 22, y: score.from + 16, class: "hs-tick" }, "step"),
       svg("path", { d: polyline(band), class: "hs-band" }),
-      svg("path", { d: polyline(points(values).map((p) => (p?.[1] > 1 ? p : null))), class: "hs-score" }),
+      svg("path", { d: polyline(points(scores.heights).map((p) => (p?.[1] > 1 ? p : null))), class: "hs-score" }),
+      svg("path", { d: crosses, class: "hs-cross" }),
       ...(best === null ? [] : [svg("circle", { cx: x(data.chosen), cy: score(best), r: 6.5, class: "hs-chosen" })]),
     );
   }
@@ -81,7 +104,7 @@ function createPaths(app) {
     veil.style.transform = `translateX(${left}px)`;
     patch(cursor, { d: `M${left} 0V${PATHS_HEIGHT}` });
     patch(scoreCursor, { d: `M${left} 0V${score.from}` });
-    const value = data.criterion.values[model.index];
+    const value = scores.heights[model.index];
     patch(scoreMark, { cx: left, cy: value === null || value > score.high ? -9 : score(value) });
 
     const outlines = new Map();
@@ -92,17 +115,23 @@ function createPaths(app) {
     }
     showMarks([...outlines.values()]);
 
-    const weight = (term) => (term.id === app.term ? Infinity : Math.abs(term.size));
-    const largest = model.terms.toSorted((a, b) => weight(b) - weight(a)).slice(0, 14);
+    // There is room for only so many names: the picked term, the newest, and the largest of each kind.
+    const bySize = model.terms.toSorted((a, b) => Math.abs(b.size) - Math.abs(a.size));
+    const newest = model.changes.flatMap((change) => change.terms).slice(0, 3);
+    const first = [app.term, ...newest].map((id) => model.byId.get(id)).filter(Boolean);
+    const products = bySize.filter((term) => term.variables.length > 1).slice(0, 6);
+    const named = [...new Set([...first, ...products, ...bySize])].slice(0, MOST_LABELS);
     const room = Math.min(width - left - 24, 260) / 1.1; // the picked label is bold
-    const labels = largest.map(({ id, label, size }) => ({ id, left, y: y(size), text: shorten(label, room) }));
+    const labels = named.map(({ id, label, variables, size }) => {
+      return { id, left, y: y(size), text: app.abbreviate(label, variables, room) };
+    });
     showLabels(spread(labels, 9, PATHS_HEIGHT - 9));
     point();
   }
 
   function point() {
     const id = app.hovered ?? app.term;
-    patch(highlight, { d: id === null ? "" : trace(id), class: `hs-line hs-bold ${styles[id]}` });
+    patch(highlight, { d: id === null ? "" : trace(id), class: `hs-line hs-bold ${styles[id] ?? ""}` });
   }
 
   function locate(event) {
@@ -139,16 +168,17 @@ function createPaths(app) {
     target.addEventListener("pointerleave", () => app.hover(null));
   }
 
-  const names = { "hs-main": "main effect", "hs-positive": "product +", "hs-negative": "product −" };
-  const keys = Object.entries({ ...names, "hs-unsigned": "product, no sign" })
-    .filter(([style]) => styles.includes(style))
+  const names = { "hs-main": "main effect", "hs-positive": "product +", "hs-negative": "−", "hs-unsigned": "no sign" };
+  const keys = Object.entries(names)
+    .filter(([style]) => style !== "hs-unsigned" || styles.includes(style))
     .map(([style, text]) => key(style, text));
   const ring = svg("svg", { width: 14, height: 14 }, svg("circle", { cx: 7, cy: 7, r: 5, class: "hs-chosen" }));
   const scoreHead = html(
     "div",
     { class: "hs-head" },
-    html("div", { class: "hs-title" }, data.criterion.name + (data.criterion.errors ? " ± 1 s.e." : "")),
+    html("div", { class: "hs-title" }, scores.title),
+    data.steps.some((step) => !step.eligible) ? html("span", { class: "hs-key" }, "× passed over") : "",
     html("span", { class: "hs-key" }, ring, `chosen: step ${data.chosen}`),
   );
-  return { node: panel("paths", "Standardised coefficients", keys, chart, scoreHead, criterion), resize, draw, point };
+  return { node: panel("paths", "Standardised coefficients", [keyRow(keys)], chart, scoreHead, criterion), resize, draw, point };
 }

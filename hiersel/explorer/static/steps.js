@@ -44,7 +44,8 @@ function createStepper(app) {
     return model.changes.map(({ entered, reason, terms }) => {
       const labels = terms.map((id) => data.terms[id].label);
       const chip = html("span", { class: entered ? "hs-chip" : "hs-chip hs-left", title: labels.join(", ") });
-      const names = html("span", { class: "hs-names" }, listing(labels, 3));
+      const brief = terms.map((id, i) => app.abbreviate(labels[i], data.terms[id].variables, 220));
+      const names = html("span", { class: "hs-names" }, listing(brief, 3));
       return fill(chip, {}, [html("b", {}, entered ? "In" : "Out"), names, html("i", {}, reason)]);
     });
   }

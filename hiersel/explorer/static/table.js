@@ -1,29 +1,41 @@
 // The coefficient table, and the control that moves a variable's origin.
 
+const ROWS_IN_VIEW = 10;
+
 function createTable(app) {
   const { data } = app;
   const cell = (name, ...children) => html("span", { role: "cell", class: name }, ...children);
-  const heads = ["Term", "Standardised", "On the data's scale", ...(data.stability ? ["Stability"] : [])];
+  const heads = ["Term", "Standardised", "Estimate", ...(data.stability ? ["Stability"] : [])];
   const head = html("div", { role: "row", class: "hs-row hs-heading" });
   head.append(...heads.map((text) => html("span", { role: "columnheader" }, text)));
   const body = html("div", { role: "table", "aria-label": "Coefficients", class: "hs-rows", tabindex: 0 }, head);
   body.classList.toggle("hs-with-stability", Boolean(data.stability));
+
+  const more = html("span", { class: "hs-note" });
+  let room;
 
   const row = () => {
     const size = cell("hs-size", html("span", { class: "hs-track" }, html("i")), html("span"));
     const cells = [cell("hs-term"), size, cell("hs-estimate"), ...(data.stability ? [cell("hs-frequency")] : [])];
     return html("div", { role: "row" }, ...cells);
   };
-  const showRows = pool(body, row, (node, { id, name, kind, term, reach, value, moved }) => {
+  const showRows = pool(body, row, (node, { id, name, variables, kind, term, reach, value, moved }) => {
     const [label, size, estimate, frequency] = node.children;
     patch(node, { class: `hs-row ${kind}${term && id === app.term ? " hs-picked" : ""}` });
-    patch(label, { title: kind === "hs-implied" ? `${name}: not selected, but implied by a product` : name }, name);
+    const title = kind === "hs-implied" ? `${name}: not selected, but implied by a product` : name;
+    patch(label, { title, "aria-label": name }, kind === "hs-part" ? partName(name, variables) : app.abbreviate(name, variables, room));
     const bar = { class: term ? styleOf(term, term.size) : "", style: `transform:scaleX(${reach?.toFixed(2) ?? 0})` };
     patch(size.firstChild.firstChild, bar);
     patch(size.lastChild, {}, term ? number(term.size, 3) : kind === "hs-implied" ? "implied" : "");
     patch(estimate, { class: moved ? "hs-estimate hs-moved" : "hs-estimate" }, value === undefined ? "" : number(value));
     if (frequency) patch(frequency, {}, term ? percent(term.frequency) : "");
   });
+
+  // The row above names the variables, so where room is short a block's columns keep only their levels.
+  function partName(name, variables) {
+    const bare = variables.reduce((text, j) => text.replace(`${data.variables[j].label}[`, "["), name);
+    return app.abbreviate(textWidth(name) <= room - 14 ? name : bare, variables, room - 14);
+  }
 
   function rowsOf(model) {
     const blocks = rawCoefficients(data, model, app.origins);
@@ -37,6 +49,7 @@ function createTable(app) {
       const columns = values.map((value, i) => ({
         id: term?.id,
         name: names[i],
+        variables,
         kind: term || !name ? "" : "hs-implied",
         value,
         moved: value !== before.get(name).values[i],
@@ -45,7 +58,7 @@ function createTable(app) {
       const own = { term, reach: term.size / largest };
       if (values.length === 1) return { ...columns[0], ...own };
       const parts = columns.map((column) => ({ ...column, kind: "hs-part" }));
-      return [{ id: term.id, name: term.label, kind: "", ...own }, ...parts];
+      return [{ id: term.id, name: term.label, variables, kind: "", ...own }, ...parts];
     });
   }
 
@@ -53,7 +66,8 @@ function createTable(app) {
   function draw() {
     const rows = rowsOf(app.model);
     showRows(rows);
-    origin.draw(rows.filter((row) => row.moved).map((row) => row.name));
+    patch(more, {}, rows.length > ROWS_IN_VIEW ? `${rows.length} rows: scroll for the rest` : "");
+    origin.draw(rows.filter((row) => row.moved));
   }
 
   const idAt = (event) => event.target.closest(".hs-row")?.item?.id ?? null;
@@ -68,7 +82,8 @@ function createTable(app) {
     app.pick(app.model.terms.at((at + move) % app.model.terms.length).id);
     body.querySelector(".hs-picked").scrollIntoView({ block: "nearest" });
   });
-  return { node: panel("table", "Coefficients", [], body, origin.node), draw };
+  const resize = () => (room = head.firstChild.clientWidth / 1.1); // the table's type is larger than the ruler's
+  return { node: panel("table", "Coefficients", [more], body, origin.node), draw, resize };
 }
 
 function createOrigin(app) {
@@ -105,7 +120,7 @@ function createOrigin(app) {
     j = [chosen, ...(app.focus()?.variables ?? []), ...inProducts, ...numbers].find((k) => numbers.includes(k));
     controls.style.visibility = j === undefined ? "hidden" : "";
     if (j === undefined) return patch(verdict, {}, "");
-    offer(choice, numbers.map((k) => [k, data.variables[k].label]), j);
+    offer(choice, numbers.map((k) => [k, app.abbreviate(data.variables[k].label, [k], 180)]), j);
     const [origin, ends] = [app.origins.get(j) ?? 0, data.variables[j].sweep.values];
     patch(slider, { min: Math.min(0, ends[0], origin), max: Math.max(0, ends.at(-1), origin) });
     slider.value = origin;
@@ -113,7 +128,8 @@ function createOrigin(app) {
     reset.disabled = !app.origins.size;
     const still = "The fit, which variables matter and the highest-order products stay as they were.";
     const hint = "A main effect is a slope where its partners are zero. Move a zero to see what depends on it.";
-    patch(verdict, {}, moved.length ? `Moved: ${listing(moved, 3)}. ${still}` : hint);
+    const names = moved.map((row) => app.abbreviate(row.name, row.variables, 110));
+    patch(verdict, {}, moved.length ? `Moved: ${listing(names, 3)}. ${still}` : hint);
     patch(verdict, { title: verdict.textContent });
   }
 

@@ -10,16 +10,49 @@ function textWidth(text) {
   return textWidths.get(text);
 }
 
-// Cuts the middle, because long names tend to differ at their ends.
-function shorten(text, room) {
+// Cuts the middle unless told otherwise, because long names tend to differ at their ends.
+function shorten(text, room, tailShare = 0.5) {
   if (textWidth(text) <= room) return text;
   const letters = [...text];
-  for (let kept = Math.floor((letters.length * room) / textWidth(text)); kept > 1; kept--) {
-    const tail = Math.floor(kept / 2);
-    const cut = `${letters.slice(0, kept - tail).join("")}…${letters.slice(-tail).join("")}`;
+  for (let kept = Math.ceil((letters.length * room) / textWidth(text)); kept > 1; kept--) {
+    const tail = Math.floor(kept * tailShare);
+    const cut = `${letters.slice(0, kept - tail).join("")}…${letters.slice(letters.length - tail).join("")}`;
     if (textWidth(cut) <= room) return cut;
   }
   return "…";
+}
+
+// Returns a function that fits a term's or column's name into some room by cutting the names of its
+// variables. Of a name that starts like another, it keeps the words at which the two part.
+function createAbbreviator(variables) {
+  const labels = variables.map(({ label }) => label);
+  const cut = (label, room) => {
+    const shared = (other) => label.split("").findIndex((letter, i) => letter !== other[i]);
+    const start = label.slice(0, 6);
+    const fork = Math.max(0, ...labels.filter((other) => other.startsWith(start)).map(shared));
+    const word = label.slice(0, fork).search(/[\p{L}\p{N}]*$/u);
+    const plain = shorten(label, room);
+    const [head, tail = ""] = plain.split("…");
+    if (plain === label || !word || head.length > fork + 2 || label.length - tail.length <= word) return plain;
+    return shorten(`…${label.slice(word)}`, room, 0);
+  };
+  const known = new Map();
+  const abbreviate = (text, members, room) => {
+    const own = [...new Set(members)].map((j) => labels[j]).sort((a, b) => textWidth(a) - textWidth(b));
+    let spare = room - textWidth(text) + own.reduce((sum, label) => sum + textWidth(label), 0);
+    own.forEach((label, i) => {
+      const short = cut(label, Math.max(spare / (own.length - i) - 1, 44));
+      spare -= textWidth(short);
+      text = text.replace(label, () => short);
+    });
+    return shorten(text, room);
+  };
+  return (text, members, room) => {
+    if (textWidth(text) <= room) return text;
+    const name = `${Math.floor(room / 8)} ${text}`;
+    if (!known.has(name)) known.set(name, abbreviate(text, members, 8 * Math.floor(room / 8)));
+    return known.get(name);
+  };
 }
 
 function number(value, digits = 4) {

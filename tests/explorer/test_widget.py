@@ -1,0 +1,82 @@
+"""The kernel's side of the widget, and the magic that opens it."""
+
+import sys
+
+import numpy as np
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
+from traitlets.config import Config
+
+import hiersel
+
+
+def test_the_fit_follows_the_step_from_either_side(fits):
+    fit = fits("factors")
+    explorer, seen = fit.explore(), []
+    explorer.observe(lambda change: seen.append(change.new), "step")
+    assert explorer.fit is fit
+    explorer.set_state({"step": 2})  # as the browser does
+    assert explorer.fit.terms == fit.at(2).terms
+    explorer.step = np.int64(-1)
+    explorer.fit = fit.at(3)
+    assert seen == [2, len(fit.path) - 1, 3]
+    assert repr(explorer) == f"<Explorer at step 3: {fit.at(3).formula}>"
+
+
+def test_a_step_or_a_fit_from_elsewhere_is_refused(fits):
+    explorer = fits("factors").explore()
+    with pytest.raises(hiersel.HierselError, match="no step 500"):
+        explorer.step = 500
+    with pytest.raises(hiersel.HierselError, match="this explorer's path"):
+        explorer.fit = fits("weak")
+    assert explorer.step == fits("factors").step
+
+
+def test_the_choice_of_another_criterion_can_be_assigned(data):
+    fit = hiersel.forward("y ~ age * dose + weight + smoker", data, folds=3)
+    explorer = fit.at(0).explore()
+    explorer.fit = fit.select("cv")
+    assert explorer.step == fit.select("cv").step > 0
+
+
+@pytest.fixture
+def magic(data, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # a shell puts its own there
+    names = {"df": data.rename(columns={"weight": "a --b $df {1}"}), "halve": lambda x: x / 2}
+    settings = Config({"HistoryManager": {"enabled": False}})
+    shell = InteractiveShell(user_ns=names, config=settings, ipython_dir=str(tmp_path))
+    shell.run_line_magic("load_ext", "hiersel")
+    return lambda line: shell.run_line_magic("hiersel", line)
+
+
+def test_the_magic_fits_as_the_call_does(magic, data):
+    options = "--method lasso --family binomial --refit False --max-terms=4 --force smoker + age"
+    explorer = magic(f"cured ~ (age + dose + arm)^2 - arm:age --data df[df.age > 30] {options}")
+    expected = hiersel.lasso(
+        "cured ~ (age + dose + arm)^2 - arm:age",
+        data[data.age > 30],
+        family="binomial",
+        refit=False,
+        max_terms=4,
+        force="smoker + age",
+    )
+    assert explorer.fit.params.equals(expected.params)
+
+
+def test_the_magic_leaves_names_alone_and_finds_the_notebooks_functions(magic):
+    assert magic("y ~ `a --b $df {1}` + halve(age) --data df").fit.terms == ["`a --b $df {1}`", "halve(age)"]
+    assert magic("'y ~ age' --data df").fit.terms == ["age"]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("y ~ age", "needs a formula and --data"),
+        ("y ~ age --data frame", "'frame' is not defined"),
+        ("y ~ age --data df --method ridge", "'forward', 'lasso', 'convex'"),
+        ("y ~ age --data df --penalty mcp", "forward has no option --penalty"),
+    ],
+)
+def test_the_magic_says_what_is_wrong(magic, line, message):
+    with pytest.raises(hiersel.HierselError, match=message):
+        magic(line)
