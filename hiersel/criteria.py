@@ -58,6 +58,8 @@ class Charges:
         if criterion != "ebic":
             return rank * self._per_column[criterion]
         search = self._choices(self.graph.counts[1], size.mains) + self._choices(size.allowed, size.products)
+        if not self.by_subsets:  # each product that is found makes another more likely
+            search -= math.lgamma(size.products + 1) / 2
         return (rank * self.log_n + 2 * self.gamma * search) * self.n / (self.n - rank - 2)
 
     def _choices(self, among: int, count: int) -> float:

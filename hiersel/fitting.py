@@ -81,7 +81,7 @@ def prepare(sample: Sample, **settings: Any) -> Prepared:
     )
 
 
-def trace(request: Request) -> Path:
+def trace(request: Request, is_fold: bool = False) -> Path:
     """Run the search, without cross-validation."""
     specification, by_folds = request.sample.specification, request.criterion in VALIDATION_CRITERIA
     check_listable(specification.graph, specification.hierarchy)
@@ -94,7 +94,8 @@ def trace(request: Request) -> Path:
         prepared = prepare(
             request.sample,
             criterion="ebic" if by_folds else request.criterion,
-            thorough=by_folds,
+            thorough=by_folds or is_fold,
+            is_fold=is_fold,
             max_terms=request.max_terms,
             n_jobs=request.n_jobs,
             progress=request.progress,
@@ -184,8 +185,8 @@ def _set_aside(sample: Sample, prepared: Prepared) -> Iterator[str]:
         yield f"Left out as duplicates: {listing(twins)}."
     if usable.rare:
         yield (
-            f"Skipped the products of {counted(len(usable.rare), 'factor')} with a rare level (1 to {RARE_CELL} "
-            f"rows): {listing(list(map(label, usable.rare)))}. Merge rare levels to offer them."
+            f"Skipped the products of {counted(len(usable.rare), 'factor')} with a rare level (1 to "
+            f"{RARE_CELL} rows): {listing(list(map(label, usable.rare)))}. Merge rare levels to offer them."
         )
     if skipped := in_order(prepared.problem.design.skipped):
         names = [spell_term(term, {j: label(j) for j in term}) for term in skipped]

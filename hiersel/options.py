@@ -106,7 +106,7 @@ def make_request(method: str, sample: Sample, options: Options) -> Request:
         None if max_terms is None else check_count("max_terms", max_terms, 0),
         read_folds(sample, options["folds"]),
         None if seed is None else check_count("seed", seed, 0),
-        n_jobs,
+        None if n_jobs is None else int(n_jobs),
         progress,
         notes,
     )
@@ -140,7 +140,7 @@ def _forward(sample: Sample, options: Options) -> Method:
     return solver, title, (note,) if looks else ()
 
 
-def _read_lambdas(lambdas: Any) -> list[float] | None:
+def read_lambdas(lambdas: Any) -> list[float] | None:
     if lambdas is None:
         return None
     values = np.atleast_1d(lambdas)
@@ -161,12 +161,12 @@ def _lasso(sample: Sample, options: Options) -> Method:
     title = names[options["penalty"]] + (" in two stages" if options["two_stage"] else " path")
     if options["refit"]:
         title += ", refitted and pruned" if options["prune"] else ", refitted"
-    return partial(lasso_path, lambdas=_read_lambdas(options["lambdas"]), **own), title, ()
+    return partial(lasso_path, lambdas=read_lambdas(options["lambdas"]), **own), title, ()
 
 
 def _convex(sample: Sample, options: Options) -> Method:
     from hiersel.solvers.convex import convex_path  # loads numba
 
     check_choice("hierarchy", options["hierarchy"], ("strong", "weak"))
-    solver = partial(convex_path, lambdas=_read_lambdas(options["lambdas"]), refit=options["refit"])
+    solver = partial(convex_path, lambdas=read_lambdas(options["lambdas"]), refit=options["refit"])
     return solver, "Convex hierarchical lasso" + ", refitted" * options["refit"], ()

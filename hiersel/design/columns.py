@@ -35,7 +35,7 @@ def sum_by_block(values: Floats, starts: Ints) -> Floats:
     widths = starts[1:] - starts[:-1]
     if len(values) == len(widths) and widths.all():
         return values
-    return np.bincount(np.repeat(np.arange(len(widths)), widths), values, len(widths))
+    return np.bincount(np.repeat(np.arange(len(widths)), widths), values, len(widths)).astype(float)
 
 
 def has_rare_cell(counts: Ints) -> bool:
@@ -144,7 +144,7 @@ class Design:
         if term in self._bases:
             return self._bases[term].apply(product)
         means, factors = standardise(product, self.share, LEAST_SPREAD)
-        rotation = np.eye(np.count_nonzero(factors), len(product))
+        rotation = np.eye(int(factors.any()), len(product))
         if len(product) > 1:
             rotations, values = decorrelate(product[None], self.share)
             rotation = rotations[0, : np.count_nonzero(values)]

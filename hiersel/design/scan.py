@@ -12,7 +12,7 @@ from hiersel.design.columns import LEAST_SPREAD, Design, starts_of
 from hiersel.parallel import Progress, run_tasks
 from hiersel.terms import Term, TermGraph
 
-PANEL, TILE, ROWS = 1024, 320, 4096
+PANEL, TILE, ROWS, TILE_CELLS = 1024, 320, 4096, 2**18
 NARROW = 40
 """A strip of fewer columns than this is multiplied in float64, since converting would cost more."""
 CLIP = 4.0
@@ -144,7 +144,9 @@ class Scanner:
             )
 
         chunks, own = list(pieces(design.n, 1, ROWS)), design.rows_of(panel.left)
-        tiles = self._split(panel.right, max(min(2**18 // int(ends[-1]), 2**20 // min(design.n, ROWS)), TILE))
+        tiles = self._split(
+            panel.right, max(min(TILE_CELLS // int(ends[-1]), 2**20 // min(design.n, ROWS)), TILE)
+        )
         weighted: Iterable[Floats] = (load(own, chunk) * panel.g[chunk].astype(dtype) for chunk in chunks)
         if len(tiles) > 1:
             weighted = list(weighted)

@@ -41,6 +41,11 @@ class Quadratic(NamedTuple):
     g: Floats
     h: Floats
 
+    def moved(self, X: Floats, g: Floats) -> "Quadratic":
+        """The expansion at a point nearby, whose rows have the slopes g, with the curvature left as it is."""
+        total = float(g.sum())
+        return self._replace(slope=X @ g - self.centre * total, shift=total / float(self.h.sum()), g=g)
+
 
 class Family(ABC):
     """A family bound to its response.
@@ -111,7 +116,7 @@ class Family(ABC):
             scaled = X[:, rows] - centre[:, None]
             scaled *= root[rows]
             information += scaled @ scaled.T
-        return Quadratic(X @ g - centre * g.sum(), information, centre, float(g.sum() / h.sum()), g, h)
+        return Quadratic(centre, information, centre, 0.0, g, h).moved(X, g)
 
     def firth(self, whitened: Floats, eta: Floats, h: Floats) -> Floats:
         """The derivative in `eta` of ½·log det(information), for centred columns of unit information."""
@@ -125,5 +130,5 @@ class Family(ABC):
 
 
 def leverage(whitened: Floats, h: Floats, total: float) -> Floats:
-    """The diagonal of the hat matrix, from centred columns of unit information. `total` is Σh over all rows."""
+    """The diagonal of the hat matrix, from centred columns of unit information. `total` is all rows' Σh."""
     return h * (np.einsum("ij,ij->j", whitened, whitened) + 1 / total)

@@ -179,7 +179,7 @@ class Poisson(_Counts):
     def _tally(self) -> tuple[Floats, Floats]:
         """The distinct counts, and the weight of each."""
         values, which = np.unique(self.y, return_inverse=True)
-        return values, np.bincount(which, self.weights)
+        return values, np.bincount(which, self.weights).astype(float)
 
     @cached_property
     def _saturated(self) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from hiersel.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
 from hiersel.errors import HierselError, check_choice
 from hiersel.fitting import Request, assemble, prepare
-from hiersel.options import check_count, plain_options, read_folds, _read_lambdas, read_sample
+from hiersel.options import check_count, plain_options, read_folds, read_lambdas, read_sample
 from hiersel.r import peers, session
 from hiersel.resampling.folds import held_out_rows
 from hiersel.results.fit import Fit
@@ -118,14 +118,17 @@ def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (
         peers.check_for_hiernet(sample)
         if sample.family == "binomial":
             options["loss"] = "error rate"
-            notes = ("hierNet gives its strong logistic fits no intercept.",) * (options["hierarchy"] == "strong")
+            notes = ("hierNet gives its strong logistic fits no intercept.",) * (
+                options["hierarchy"] == "strong"
+            )
     version = session.require(package)
     solver = peers.glmnet_path if is_glmnet else peers.hiernet_path
     return Request(
         sample,
         package,
-        f"R's {package} {version}, " + ("without hierarchy" if is_glmnet else f"under {options['hierarchy']} hierarchy"),
-        partial(solver, lambdas=_read_lambdas(options["lambdas"]), arguments=arguments),  # type: ignore[arg-type]
+        f"R's {package} {version}, "
+        + ("without hierarchy" if is_glmnet else f"under {options['hierarchy']} hierarchy"),
+        partial(solver, lambdas=read_lambdas(options["lambdas"]), arguments=arguments),  # type: ignore[arg-type]
         plain_options(options),
         options["criterion"],
         folds=read_folds(sample, options["folds"]),

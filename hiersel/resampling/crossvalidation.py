@@ -25,7 +25,7 @@ def cross_validate(request: Request, path: Path) -> Validation:
     else:
         request = replace(request, solver=partial(request.solver, lambdas=[step.lam for step in path.steps]))
     bar = Progress(request.progress, "cross-validation", "fold", len(folds))
-    results = run_tasks(_fold, (replace(request, criterion="cv"), sizes), folds, request.n_jobs, bar)
+    results = run_tasks(_fold, (request, sizes), folds, request.n_jobs, bar)
     if not all(converged for _, converged in results):
         warn("Some fits within cross-validation did not converge, so the held-out loss is approximate.")
     return Validation(
@@ -35,7 +35,7 @@ def cross_validate(request: Request, path: Path) -> Validation:
 
 def _fold(shared: tuple[Request, list[int] | None], held: Ints) -> tuple[Floats, bool]:
     request, sizes = shared
-    path = trace(request.take(other_rows(request.sample, held)))
+    path = trace(request.take(other_rows(request.sample, held)), is_fold=True)
     steps = list(range(len(path)))
     if sizes is not None:
         ranked = sorted((i for i in steps if path.steps[i].eligible), key=lambda i: path.steps[i].deviance)

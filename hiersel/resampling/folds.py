@@ -25,6 +25,7 @@ def is_informative(sample: Sample, rows: Ints) -> bool:
 
 def held_out_rows(sample: Sample, folds: int | Ints, seed: int | None) -> list[Ints]:
     """The rows of each fold. A count of folds deals the shuffled rows out, stratum by stratum."""
+    parts: list[Ints]
     if isinstance(folds, int):
         shuffled = np.random.default_rng(seed).permutation(len(sample))
         dealt = shuffled[np.argsort(strata(sample)[shuffled], kind="stable")]

@@ -114,6 +114,7 @@ class Fit:
         table = self.path.rows("design()").sample.table if data is None else Table.of(data)
         terms = in_order(with_ancestors(self.record.terms))
         raw = coding.raw(variables_in(terms), table)
+        blocks: list[Floats]
         if self.family == "cox":
             blocks = [raw_columns(term, raw) - coding.centres[term][:, None] for term in terms]
         else:

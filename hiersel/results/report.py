@@ -36,7 +36,7 @@ def tidy(path: Path, step: int) -> pd.DataFrame:
     table = pd.DataFrame({"term": params.index, "estimate": params.to_numpy()})
     table["standardised"] = coefficients.standardised(path, step).to_numpy()
     if ratio := _RATIOS.get(path.about.family):
-        table[f"{ratio}_ratio"] = np.exp(np.minimum(params.to_numpy(), 700))
+        table[f"{ratio}_ratio"] = np.where(params > 700, np.inf, np.exp(np.minimum(params, 700)))
     return table
 
 
@@ -107,6 +107,7 @@ def _facts(path: Path, step: int, criterion: str) -> Iterator[tuple[str, str]]:
         fit += "" if record.dispersion == 1 else f", dispersion {record.dispersion:.3g}"
     if path.validation is not None:
         loss = "mean squared error" if about.family == "gaussian" else "mean deviance"
+        loss = about.options.get("loss", loss)
         fit += f"; held-out {loss} {path.validation.loss[step]:.4g} ± {path.validation.se[step]:.2g}"
     yield "Fit", fit
 
@@ -196,12 +197,12 @@ def summarise(path: Path, step: int, criterion: str) -> Summary:
         _coefficient_rows(path, step),
         list(_notes(path, step)),
     )
-    summary = Summary(_as_text(*parts))
-    summary.html = _as_html(*parts)
+    summary = Summary(as_text(*parts))
+    summary.html = as_html(*parts)
     return summary
 
 
-def _as_text(title: str, facts: list[tuple[str, str]], rows: list[list[str]], notes: list[str]) -> str:
+def as_text(title: str, facts: list[tuple[str, str]], rows: list[list[str]], notes: list[str]) -> str:
     widths = [max(map(len, column)) for column in zip(*rows)]
     table = [
         "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows
@@ -216,7 +217,7 @@ def _as_text(title: str, facts: list[tuple[str, str]], rows: list[list[str]], no
     return "\n\n".join("\n".join(section) for section in sections if section)
 
 
-def _as_html(title: str, facts: list[tuple[str, str]], rows: list[list[str]], notes: list[str]) -> str:
+def as_html(title: str, facts: list[tuple[str, str]], rows: list[list[str]], notes: list[str]) -> str:
     def line(cells: Sequence[str], tag: str, others: str) -> str:
         styles = ["left;white-space:pre", *[others] * (len(cells) - 1)]
         inner = (f'<{tag} style="text-align:{s}">{html.escape(c)}</{tag}>' for c, s in zip(cells, styles))

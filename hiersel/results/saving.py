@@ -143,7 +143,7 @@ def _write_step(step: Step) -> Json:
 
 
 def _read_step(saved: Json) -> Step:
-    typed = {
+    typed: Json = {
         "terms": tuple(map(tuple, saved["terms"])),
         "coefs": np.array(saved["coefs"], dtype=float),
         "scores": dict(zip(saved["scores"], _infinite(saved["scores"].values()))),

@@ -61,6 +61,3 @@ def _trace(working: WorkingSet, lambdas: Sequence[float] | None, recorder: Recor
         if lambdas is None and recorder.is_enough(working):
             break
     return list(steps.values()) if lambdas is None else [steps[lam] for lam in lambdas]
-
-
-_Recorder = Recorder

@@ -74,7 +74,7 @@ class Candidates:
         """Whether the products that the model admits are few enough to be held."""
         problem, pool = self.problem, self.product_pool
         count = problem.graph.count_admitted(model, problem.hierarchy)
-        columns = max(count * problem.design.widths.mean(), len(pool.values))
+        columns = max(count * len(problem.design.Z) / max(len(problem.design.ranks), 1), len(pool.values))
         return count <= MAX_POOL_TERMS and columns * problem.design.n <= MAX_POOL_CELLS
 
     def products(self, estimate: Estimate) -> list[Move]:

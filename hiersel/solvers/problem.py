@@ -20,7 +20,8 @@ class Problem:
     """One search of `graph`.
 
     `criterion` is the information criterion that guides it. When cross-validation will choose the step,
-    `thorough` asks for a longer path. `advance` is called once per step, for the progress bar.
+    `thorough` asks for a longer path, and `is_fold` says that only the coefficients will be read. `advance` is
+    called once per step, for the progress bar.
     """
 
     design: Design
@@ -30,6 +31,7 @@ class Problem:
     forced: Model
     criterion: str = "ebic"
     thorough: bool = False
+    is_fold: bool = False
     max_terms: int | None = None
     n_jobs: int | None = None
     progress: bool | None = False
@@ -52,12 +54,12 @@ class Problem:
 
 
 def check_listable(graph: TermGraph, hierarchy: Hierarchy) -> None:
-    """Pairs are scanned, but terms of higher order are listed, and without a hierarchy that is all of them."""
+    """Pairs are scanned, but higher terms are listed, and without a hierarchy that is all of them."""
     higher = graph.n_products - graph.counts[2]
     if hierarchy == "none" and higher > MAX_LISTED_TERMS:
         raise HierselError(
-            f"With hierarchy='none' all {higher:,} terms of order three or more would be tried, and the limit "
-            f"is {MAX_LISTED_TERMS:,}. Use hierarchy='strong', or a lower power."
+            f"With hierarchy='none' all {higher:,} terms of order three or more would be tried, and the "
+            f"limit is {MAX_LISTED_TERMS:,}. Use hierarchy='strong', or a lower power."
         )
 
 

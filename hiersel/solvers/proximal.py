@@ -80,8 +80,8 @@ def minimise(start: Solution, solve: QuadraticSolver, penalty: Callable[[Floats]
 
     X, eta = store.values, start.eta
     value = start.deviance / (2 * family.total) + penalty(coefs)
+    local, before = family.quadratic(X, eta), 0.0
     for _ in range(MAX_ITERATIONS):
-        local = family.quadratic(X, eta)
         target, converged = solve(local.information / family.total, local.slope / family.total, coefs.copy())
         step = target - coefs
         shift = local.shift - float(local.centre @ step) if family.has_intercept else 0.0
@@ -94,8 +94,14 @@ def minimise(start: Solution, solve: QuadraticSolver, penalty: Callable[[Floats]
                 return Solution(problem, coefs, intercept, converged and reach < 1e-3)
             size /= 2
         coefs, intercept = target if size == 1 else coefs + size * step, intercept + size * shift
-        # An unpenalised term that separates the data never settles, but soon gains nothing more.
-        if reach < 2e-4 or (size == 1 and value - lower < 1e-12 * (abs(value) + 1e-3)):
+        # Steps shrink by a steady ratio at worst, which tells how far the next would go. An unpenalised
+        # term that separates the data never settles, but soon gains nothing more.
+        if reach * reach < 1e-7 * max(before, 1e-7) or (
+            size == 1 and value - lower < 1e-14 * (abs(value) + 0.1)
+        ):
             return Solution(problem, coefs, intercept, converged)
         eta, value = eta + size * change, lower
+        is_brisk = size == 1 and (reach < 0.15 * before or not before)  # the curvature is the dear part
+        local = local.moved(X, family.slopes(eta)[0]) if is_brisk else family.quadratic(X, eta)
+        before = reach
     return Solution(problem, coefs, intercept, False)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from hiersel.arrays import Floats
 from hiersel.solvers.algebra import explained_by_subsets, inverse_root
 from hiersel.solvers.changes import covariance, doubts
 from hiersel.solvers.refit import Estimate, refit
@@ -56,11 +57,12 @@ class Pruner:
         widths = np.array([len(estimate.columns_of[term]) for term in terms])
         blocks = [range(end - width, end) for end, width in zip(np.cumsum(widths).tolist(), widths.tolist())]
         worth = widths * self.per_column * np.array([ratios.get(term, 1) for term in terms])
-        are_nested = problem.hierarchy != "none" and len({len(term) for term in terms}) > 1
-        gone, weak = np.zeros(len(terms)), []
+        are_nested = problem.hierarchy != "none" and max(map(len, model)) > lowest
+        gone, weak = np.zeros(len(terms)), list[Term]()
+        rises: Floats
         while True:
             if len(at) == len(terms):
-                rises = coefs * coefs / np.maximum(V.diagonal(), 1e-300)
+                rises = coefs * coefs / np.where(V.diagonal() > 0, V.diagonal(), np.inf)
             else:
                 rises = explained_by_subsets(V, coefs, blocks, V.diagonal())[0]
             shares = problem.family.misfit_change(deviance, rises, max(estimate.dispersion, 1)) / worth + gone

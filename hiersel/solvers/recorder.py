@@ -29,7 +29,7 @@ class Recorder:
         self.problem, self.refit = problem, refit
         self.charges = problem.charges(by_subsets=True)
         self.pruner = Pruner(self.charges.log_n) if refit and prune else None
-        self.best = math.inf, 0
+        self.best, self.steps_when_full = (math.inf, 0), 0
         self.whole: Estimate | None = None
         self.last: Step | None = None
 
@@ -40,7 +40,8 @@ class Recorder:
         problem, model = self.problem, working.model
         reasons = dict.fromkeys(working.added_parents, "parent") | dict.fromkeys(problem.forced, "forced")
         is_new = self.whole is None or self.whole.model != model
-        if not self.refit and self._is_overgrown(model):  # it cannot win, and its refit would be dear
+        # A refit for the scores alone is dear, and of no use in a fold or for a model too large to win.
+        if not self.refit and (problem.is_fold or self._is_overgrown(model)):
             step = working.solution.step(in_order(model), self.charges, None)
         else:
             self.whole = whole = (
@@ -64,7 +65,9 @@ class Recorder:
         problem, model, n = self.problem, working.model, self.problem.family.n
         if self.refit and self.whole and (self.whole.is_exact or self.whole.rank >= n - 2):
             return True
-        if self.refit and len(model) >= problem.graph.size:
+        # Folds reach the full model at other values of λ, so the path goes on a little beyond it.
+        self.steps_when_full += len(model) >= problem.graph.size
+        if self.refit and self.steps_when_full > 15:
             return True
         # Cross-validation favours larger models than a criterion does, above all with shrunken coefficients.
         least = 0 if not problem.thorough else min(n / 2, 50 if self.refit else 200)

@@ -1,0 +1,97 @@
+import numpy as np
+import pytest
+import statsmodels.api as sm
+from scipy import optimize, stats
+
+import hiersel
+from hiersel import simulate
+from hiersel.families import FAMILIES, Response
+
+
+def set_up(name, n=40):
+    rng = np.random.default_rng(0)
+    weights = rng.integers(1, 6, n).astype(float)
+    y = {
+        "gaussian": rng.normal(size=n),
+        "poisson": rng.negative_binomial(1, 0.3, n),
+        "cox": rng.random(n) < 0.7,
+    }
+    y["binomial"] = rng.binomial(weights.astype(int), rng.beta(0.5, 0.5, n)) / weights
+    response = Response(
+        y[name].astype(float), weights, rng.normal(0, 0.3, n), rng.integers(1, 12, n).astype(float)
+    )
+    return FAMILIES[name](response), rng.standard_normal((3, n)), rng.normal(0, 0.5, n)
+
+
+def derivative(function, directions, h=1e-5):
+    return np.array([(function(h * each) - function(-h * each)) / (2 * h) for each in directions])
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_the_expansion_matches_differences_of_the_deviance(name):
+    family, X, eta = set_up(name)
+    local = family.quadratic(X, eta)
+    centred = X - local.centre[:, None]
+    slope = derivative(lambda change: -family.deviance(eta + change) / 2, centred)
+    information = derivative(lambda change: -centred @ family.slopes(eta + change)[0], centred)
+    np.testing.assert_allclose(local.slope, slope, rtol=1e-6)
+    np.testing.assert_allclose(local.information, information, rtol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["binomial", "poisson", "cox"])
+def test_firths_term_is_the_derivative_of_the_log_determinant(name):
+    family, X, eta = set_up(name)
+
+    def half_log_det(change):
+        local = family.quadratic(X, eta + change)
+        return (np.linalg.slogdet(local.information)[1] + family.has_intercept * np.log(local.h.sum())) / 2
+
+    local = family.quadratic(X, eta)
+    whitened = np.linalg.solve(np.linalg.cholesky(local.information), X - local.centre[:, None])
+    np.testing.assert_allclose(
+        family.firth(whitened, eta, local.h), derivative(half_log_det, np.eye(40)), atol=1e-7
+    )
+
+
+def test_firth_adds_a_half_to_each_cell_of_a_separated_table():
+    data = {"x": [0] * 12 + [1] * 8, "y": [0] * 12 + [1] * 8}
+    with pytest.warns(hiersel.HierselWarning, match="separated.*by x"):
+        fit = hiersel.forward("y ~ x", data, family="binomial")
+    np.testing.assert_allclose(fit.params, [np.log(0.5 / 12.5), np.log(8.5 / 0.5 * 12.5 / 0.5)], atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["binomial", "poisson"])
+def test_overdispersed_counts_are_scored_by_the_wider_likelihood(name):
+    family, _, eta = set_up(name)
+    y, w, mean = family.y, family.weights, family.mean(eta + family.offset)
+
+    def misfit(theta):
+        if name == "poisson":
+            return -2 * w @ stats.nbinom.logpmf(y, theta, theta / (theta + mean))
+        return -2 * stats.betabinom.logpmf(np.round(w * y), w, theta * mean, theta * (1 - mean)).sum()
+
+    expected = optimize.minimize_scalar(misfit, bounds=(0.01, 100)).fun
+    assert family.misfit(family.deviance(eta), eta) == pytest.approx(expected, abs=1e-4)
+    assert expected < -2 * family.log_likelihood(family.deviance(eta)) - 5
+
+
+@pytest.mark.parametrize("method", [hiersel.forward, hiersel.lasso])
+def test_cox_is_statsmodels_with_efrons_ties(method):
+    data, truth = simulate.quadratic(300, 8, {"x1": 0.8, "x2": 0.6, "x1:x2": 0.6}, family="cox")
+    data["time"] = data["time"].rank(pct=True).round(1)
+    fit = method("Surv(time, event) ~ .^2", data, family="cox")
+    assert fit.terms == truth
+    expected = sm.PHReg(data["time"], fit.design(data), data["event"], ties="efron").fit()
+    np.testing.assert_allclose(fit.params, expected.params, atol=1e-7)
+    np.testing.assert_allclose(fit.predict(data, "link"), fit.design(data) @ fit.params, atol=1e-10)
+    assert fit.llf == pytest.approx(expected.llf)
+
+
+def test_cox_survival_is_breslows_estimate_without_ties():
+    data = simulate.quadratic(80, 3, {"x1": 1}, family="cox").data
+    fit = hiersel.forward("Surv(time, event) ~ .", data, family="cox")
+    risk, times = fit.predict(data), [0, *data["time"].quantile([0.3, 0.8])]
+    jumps = {t: 1 / risk[data["time"] >= t].sum() for t in data["time"][data["event"] == 1]}
+    hazard = [sum(jump for t, jump in jumps.items() if t <= time) for time in times]
+    np.testing.assert_allclose(fit.predict(data, "survival", times=times), np.exp(-np.outer(risk, hazard)))
+    assert fit.resid.sum() == pytest.approx(0, abs=1e-9)
