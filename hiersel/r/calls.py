@@ -104,6 +104,7 @@ def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (
     is_glmnet = package == "glmnet"
     defaults = {"hierarchy": "none", "force": None, "weights": None}
     defaults |= (glmnet if is_glmnet else hiernet).__kwdefaults__ or {}
+    given.pop("progress", None)  # the packages report none
     options = {name: given.pop(name, default) for name, default in defaults.items()}
     check_choice("hierarchy", options["hierarchy"], ("none",) if is_glmnet else ("weak", "strong"))
     check_choice("criterion", options["criterion"], VALIDATION_CRITERIA + INFORMATION_CRITERIA)

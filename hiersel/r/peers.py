@@ -41,7 +41,9 @@ def check_size(package: str, n: int, columns: int) -> None:
         )
 
 
-def _step(problem: Problem, terms: Sequence[Term], coefs: Floats, intercept: float, X: Floats, lam: float) -> Step:
+def _step(
+    problem: Problem, terms: Sequence[Term], coefs: Floats, intercept: float, X: Floats, lam: float
+) -> Step:
     """The step with these coefficients for the columns `X`. Its degrees of freedom are those not zero."""
     family, rank = problem.family, int(np.count_nonzero(coefs))
     eta = coefs @ X + (intercept - family.origin)
@@ -66,9 +68,16 @@ def _falling(lambdas: Sequence[float]) -> Floats:
 
 def _traced(steps: list[Step], answer: Answer, folds: Ints | None, lambdas: Sequence[float] | None) -> Traced:
     """The packages work down from the largest λ, and a caller's values keep the caller's order."""
-    order = np.arange(len(steps)) if lambdas is None else np.searchsorted(-_falling(lambdas), np.negative(lambdas))
-    if order.max() >= len(steps):
-        raise HierselError(f"The path ended after {counted(len(steps), 'value')} of λ. Leave out the smaller ones.")
+    order = (
+        np.arange(len(steps))
+        if lambdas is None
+        else np.searchsorted(-_falling(lambdas), np.negative(lambdas))
+    )
+    if order.max(initial=0) >= len(steps):
+        raise HierselError(
+            f"The package stopped converging after {counted(len(steps), 'value')} of λ. Give lambdas that "
+            "start larger and fall in small steps, or leave them out."
+        )
     ordered = [steps[i] for i in order]
     if folds is None:
         return ordered, None
@@ -76,7 +85,9 @@ def _traced(steps: list[Step], answer: Answer, folds: Ints | None, lambdas: Sequ
     return ordered, Validation(loss, se, int(folds.max()))
 
 
-def glmnet_path(problem: Problem, folds: Ints | None, lambdas: Sequence[float] | None, arguments: Answer) -> Traced:
+def glmnet_path(
+    problem: Problem, folds: Ints | None, lambdas: Sequence[float] | None, arguments: Answer
+) -> Traced:
     design, response, family = problem.design, problem.family.response, problem.family.name
     terms = in_order(problem.forced.union(problem.graph.terms()))
     if design.has_blocks:
@@ -102,10 +113,12 @@ def glmnet_path(problem: Problem, folds: Ints | None, lambdas: Sequence[float] |
     )
 
     steps, ends = [], answer["starts"].astype(np.intp)
-    found = answer["lambdas"] * stretch if lambdas is None else _falling(lambdas)
-    for k, lam in enumerate(found[: len(ends) - 1].tolist()):
+    reached = answer["lambdas"][np.isfinite(answer["lambdas"])] * stretch  # if it reaches none, it says Inf
+    for k, lam in enumerate((reached if lambdas is None else _falling(lambdas)[: len(reached)]).tolist()):
         beta = np.zeros(len(X))
-        beta[answer["columns"][ends[k] : ends[k + 1]].astype(np.intp)] = answer["values"][ends[k] : ends[k + 1]]
+        beta[answer["columns"][ends[k] : ends[k + 1]].astype(np.intp)] = answer["values"][
+            ends[k] : ends[k + 1]
+        ]
         chosen = np.unique(owner[(beta != 0) | (penalised == 0)])
         rows = np.isin(owner, chosen)
         intercept = float(answer["intercepts"][k]) if problem.family.has_intercept else 0.0
@@ -121,16 +134,21 @@ def check_for_hiernet(sample: Sample) -> None:
         "weights": np.ptp(sample.weights) > 0,
         "offsets": bool(sample.offsets),
         "forced terms": bool(sample.specification.forced),
-        "binomial counts": sample.family == "binomial" and (outcome.trials is not None or np.any(outcome.y % 1)),
+        "binomial counts": sample.family == "binomial"
+        and (outcome.trials is not None or np.any(outcome.y % 1)),
     }
     for feature, is_needed in lacks.items():
         if is_needed:
             raise HierselError(f"hierNet has no {feature}. hiersel.convex solves the same problem, and has.")
     if graph.order != 2 or not graph.is_complete:
-        raise HierselError("hierNet takes every pair of its predictors, and no higher term. Write y ~ (a + b + c)^2.")
+        raise HierselError(
+            "hierNet takes every pair of its predictors, and no higher term. Write y ~ (a + b + c)^2."
+        )
 
 
-def hiernet_path(problem: Problem, folds: Ints | None, lambdas: Sequence[float] | None, arguments: Answer) -> Traced:
+def hiernet_path(
+    problem: Problem, folds: Ints | None, lambdas: Sequence[float] | None, arguments: Answer
+) -> Traced:
     design, graph = problem.design, problem.graph
     variables = np.flatnonzero(graph.mains)
     if np.any(design.ranks > 1):
@@ -139,7 +157,11 @@ def hiernet_path(problem: Problem, folds: Ints | None, lambdas: Sequence[float] 
         )
     factors = [j for j in variables.tolist() if j in design.codes]
     design.columns(list(itertools.combinations(factors, 2)))  # to learn which are skipped
-    if len(variables) < 2 or graph.counts[2] - graph.squares.sum() < math.comb(len(variables), 2) or design.skipped:
+    if (
+        len(variables) < 2
+        or graph.counts[2] - graph.squares.sum() < math.comb(len(variables), 2)
+        or design.skipped
+    ):
         raise HierselError(
             "hierNet needs two predictors or more, and cannot skip a product with a rare level. Merge rare "
             "levels, or use hiersel.convex."
@@ -147,7 +169,9 @@ def hiernet_path(problem: Problem, folds: Ints | None, lambdas: Sequence[float] 
     Z = design.Z[design.starts[variables]]
     has_square = np.array([len(np.unique(z)) > 2 for z in Z])
     if graph.squares.any() and np.any(has_square != graph.squares[variables]):
-        raise HierselError("hierNet takes the squares of all its predictors, or of none. Use squares=True or False.")
+        raise HierselError(
+            "hierNet takes the squares of all its predictors, or of none. Use squares=True or False."
+        )
 
     options = {"strong": problem.hierarchy == "strong", "diagonal": graph.squares.any()}
     options |= {} if lambdas is None else {"lamlist": _falling(lambdas) * design.n}

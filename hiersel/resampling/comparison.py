@@ -115,18 +115,17 @@ def compare(
     --------
     >>> import hiersel
     >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2, "x2": 2, "x1:x2": 2})
-    >>> hiersel.compare("y ~ .^2", data, methods=["forward", "lasso"]).terms
-           forward  lasso
-    term
-    x1        True   True
-    x2        True   True
-    x1:x2     True   True
+    >>> result = hiersel.compare("y ~ .^2", data, methods=["forward", "lasso"])
+    >>> result.terms.loc["x1:x2"].to_dict()
+    {'forward': True, 'lasso': True}
     """
     chosen, options = _read_methods(methods, options or {})
     shared = {"family": family, "squares": squares, "force": force, "weights": weights}
     # Here every fault in the formula or the data is raised, and every warning about them given, once.
     sample = read_sample(formula, data, shared | {"hierarchy": hierarchy or "strong"}, (folds,))
-    held = held_out_rows(sample, read_folds(sample, folds), None if seed is None else check_count("seed", seed, 0))
+    held = held_out_rows(
+        sample, read_folds(sample, folds), None if seed is None else check_count("seed", seed, 0)
+    )
 
     fits, rows, unavailable, warned = {}, {}, {}, dict.fromkeys(sample.dropped, False)
     for method in chosen:
@@ -137,23 +136,27 @@ def compare(
                 warnings.simplefilter("always", HierselWarning)
                 request, run, jobs = _plan(method, formula, data, (folds,), own, n_jobs)
                 bar = Progress(progress, method, "fold", len(held))
-                losses = run_tasks(_fold, (request, run), held, jobs, bar)
+                losses, said = zip(*run_tasks(_fold, (request, run), held, jobs, bar))
                 start = time.perf_counter()  # after the folds, so that loading code is not counted
                 fits[method] = run(request)
                 seconds = time.perf_counter() - start
         except HierselError as error:
-            if methods is not None or (not fits and method == chosen[0]):
+            if methods is not None or method in options or not fits:
                 raise
             unavailable[method] = str(error)
             continue
         warned = {str(each.message): True for each in caught} | warned
+        if unsaid := [message for each in said for message in each if message not in warned]:
+            warned[f"Within a fold of {method}: {unsaid[0]}"] = True
         loss, se = pool_losses(sample, held, np.array(losses))
         rows[method] = {"loss": loss[0], "se": se[0], **_counts(fits[method]), "seconds": seconds}
     for message in filter(warned.get, warned):
         warn(message)
 
     measure = "mean squared error" if family == "gaussian" else "mean deviance"
-    heading = f"Held-out {measure} on {len(held)} shared folds, and the fits to all {counted(len(sample), 'row')}"
+    heading = (
+        f"Held-out {measure} on {len(held)} shared folds, and the fits to all {counted(len(sample), 'row')}"
+    )
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
     return Comparison(table, _who_chose(fits), fits, unavailable, heading)
 
@@ -176,22 +179,32 @@ def _read_methods(
 
 
 def _plan(
-    method: str, formula: str, data: Any, reserved: tuple[Any, ...], options: dict[str, Any], n_jobs: int | None
+    method: str,
+    formula: str,
+    data: Any,
+    reserved: tuple[Any, ...],
+    options: dict[str, Any],
+    n_jobs: int | None,
 ) -> tuple[Request, Runner, int | None]:
     """The request, what runs it, and on how many workers its folds may run."""
     if method in selection.CALLS:
-        return selection.request(method, formula, data, reserved, **{"progress": False, **options}), selection.run, n_jobs
+        return (
+            selection.request(method, formula, data, reserved, **{"progress": False, **options}),
+            selection.run,
+            n_jobs,
+        )
     from hiersel.r import calls, session
 
     return calls.request(method, formula, data, reserved, **options), calls.run, 1 if session.host else n_jobs
 
 
-def _fold(shared: tuple[Request, Runner], held: Ints) -> Floats:
+def _fold(shared: tuple[Request, Runner], held: Ints) -> tuple[Floats, list[str]]:
+    """The loss of the held rows, and the warnings of the fit without them."""
     request, run = shared
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", HierselWarning)  # the fit to all rows speaks for its parts
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", HierselWarning)
         fit = run(request.take(other_rows(request.sample, held)))
-    return held_out_losses(request.sample, held, fit.path, [fit.step])
+    return held_out_losses(request.sample, held, fit.path, [fit.step]), [str(each.message) for each in caught]
 
 
 def _counts(fit: Fit) -> dict[str, int]:

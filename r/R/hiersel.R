@@ -1,0 +1,133 @@
+# The main call, and the R object that holds its result.
+
+hiersel <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, subset = NULL,
+                    na.action = getOption("na.action"), ...) {
+  extras <- list(weights = substitute(weights), subset = substitute(subset))
+  method <- check_choice("method", method, c("forward", "lasso", "convex", "glmnet", "hierNet"))
+  options <- with_defaults(list(family = family_name(family), ...))
+  model <- prepare(formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
+  found <- python(
+    "fit",
+    method = method, formula = model$text, data = send(model$frame), options = model$options,
+    spelling = model$spelling
+  )
+  new_fit(found, model, match.call())
+}
+
+check_choice <- function(option, value, choices) {
+  if (!is.character(value) || length(value) != 1 || !value %in% choices) {
+    refuse(option, " = ", one_line(value), " is not available. Use one of ", toString(dQuote(choices, FALSE)), ".")
+  }
+  value
+}
+
+# The folds come from R's generator, so that set.seed() fixes them. A script gets no progress bar.
+with_defaults <- function(options) {
+  if (any(names(options) == "")) refuse("Give the options by name, such as hierarchy = \"weak\".")
+  if (is.null(options$seed)) options$seed <- sample.int(.Machine$integer.max, 1)
+  if (!interactive()) options$progress <- options$progress %||% FALSE
+  options
+}
+
+family_name <- function(family) {
+  if (is.function(family)) family <- family()
+  if (!inherits(family, "family")) {
+    return(family)
+  }
+  links <- c(gaussian = "identity", binomial = "logit", poisson = "log")
+  if (family$family %in% names(links) && family$link != links[[family$family]]) {
+    refuse("The ", family$family, " family has only the ", links[[family$family]], " link here. Leave the link out.")
+  }
+  family$family
+}
+
+# `found` is Python's description of a fit, and `model` is what prepare() made of the call.
+new_fit <- function(found, model, call) {
+  glance <- as_table(found$glance)
+  rows <- as.vector(found$rows)
+  row_names <- rownames(model$frame)[rows]
+  by_row <- function(values) stats::setNames(as.vector(values), row_names)
+  selected <- str2lang(found$formula)
+  omitted <- which(!model$row_names %in% row_names)
+  fit <- structure(class = "hiersel", list(
+    terms = as.character(found$terms),
+    fitted.values = by_row(found$fitted),
+    linear.predictors = by_row(found$link),
+    residuals = by_row(found$residuals),
+    y = by_row(found$y),
+    prior.weights = by_row(found$weights),
+    deviance = glance$deviance,
+    method = glance$method,
+    family = glance$family,
+    step = glance$step,
+    path = as_table(found$path),
+    na.action = if (length(omitted)) structure(omitted, names = model$row_names[omitted], class = model$na_class),
+    call = call,
+    inner = list(
+      model = model, rows = rows, selected = selected, glance = glance, n = found$n, saved = found$saved,
+      live = list2env(list(handle = found$handle), parent = emptyenv())
+    )
+  ))
+  fit$coefficients <- in_r_coding(fit, found$refitted)
+  fit
+}
+
+# The Python fit. After readRDS() its pointer is null, and it is loaded from the text that was saved with it.
+handle <- function(fit) {
+  live <- fit$inner$live
+  if (reticulate::py_is_null_xptr(live$handle)) {
+    live$handle <- python("restore", saved = fit$inner$saved, data = send(fit$inner$model$frame))
+  }
+  live$handle
+}
+
+ask_fit <- function(.fit, .name, ...) {
+  python(.name, fit = handle(.fit), ..., spelling = .fit$inner$model$spelling)
+}
+
+# The columns, as Python knows them, that the selected terms and the offset read.
+needed <- function(fit) all.vars(fit$inner$selected[[3]])
+
+# The linear predictor lies in the span of R's own model matrix for the selected formula. Reading the
+# coefficients off that matrix gives them lm()'s names, order and contrasts, whatever those are set to.
+in_r_coding <- function(fit, refitted) {
+  model <- fit$inner$model
+  rows <- model$frame[needed(fit)][fit$inner$rows, , drop = FALSE]
+  link <- fit$linear.predictors
+  coded <- code_rows(fit, rows)
+  if (!refitted && coded$qr$rank < ncol(coded$qr$qr)) {
+    # A penalised model may have more columns than its rows tell apart. Rows of shuffled values do.
+    count <- nrow(rows) + 2 * ncol(coded$qr$qr)
+    shuffled <- lapply(seq_along(rows), function(j) {
+      rows[order(sin(j * seq_len(count)^2)) %% nrow(rows) + 1, j, drop = FALSE]
+    })
+    rows <- rbind(rows, do.call(cbind, shuffled), make.row.names = FALSE)
+    link <- as.vector(ask_fit(fit, "predict", data = send(rows), options = list(type = "link")))
+    coded <- code_rows(fit, rows)
+  }
+  coefficients <- qr.coef(coded$qr, link - coded$offset)
+  for (call in intersect(names(model$calls), needed(fit))) {
+    names(coefficients) <- gsub(quote_name(call), call, names(coefficients), fixed = TRUE)
+  }
+  if (fit$family == "cox") coefficients[-1] else coefficients
+}
+
+code_rows <- function(fit, rows) {
+  right <- stats::as.formula(call("~", fit$inner$selected[[3]]), asNamespace("stats"))
+  frame <- stats::model.frame(right, rows, na.action = stats::na.pass, drop.unused.levels = TRUE)
+  list(
+    qr = qr(stats::model.matrix(attr(frame, "terms"), frame), tol = 1e-10),
+    offset = stats::model.offset(frame) %||% 0
+  )
+}
+
+at <- function(fit, step = NULL, criterion = NULL) {
+  check_fit(fit)
+  options <- Filter(Negate(is.null), list(step = step, criterion = criterion))
+  if (length(options) != 1) refuse("Give either a step or a criterion.")
+  new_fit(ask_fit(fit, "at", options = options), fit$inner$model, fit$call)
+}
+
+check_fit <- function(fit) {
+  if (!inherits(fit, "hiersel")) refuse("fit must be the result of hiersel(), not ", class(fit)[1], ".")
+}

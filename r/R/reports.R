@@ -1,0 +1,109 @@
+# The calls whose result is a printed report with a table: resampling, and the diagnostics of a fit.
+
+new_report <- function(found, kind) {
+  found <- lapply(found, function(each) if (is.list(each) && !length(each)) character() else each)
+  tables <- lapply(found$tables, function(columns) {
+    table <- as_table(columns)
+    if (is.character(table[[1]]) && !anyDuplicated(table[[1]])) rownames(table) <- table[[1]]
+    table
+  })
+  parts <- c(tables, found[names(found) != "tables"])
+  structure(parts, class = c(paste0("hiersel_", kind), "hiersel_report"))
+}
+
+print.hiersel_report <- function(x, ...) {
+  writeLines(x$text)
+  invisible(x)
+}
+
+as.data.frame.hiersel_report <- function(x, ...) x$table
+
+tidy.hiersel_report <- function(x, ...) x$table
+
+compare <- function(formula, data = NULL, methods = NULL, folds = 5, family = gaussian(), weights = NULL,
+                    subset = NULL, na.action = getOption("na.action"), ...) {
+  extras <- list(weights = substitute(weights), subset = substitute(subset))
+  options <- with_defaults(list(family = family_name(family), methods = methods, folds = folds, ...))
+  model <- prepare(formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
+  found <- python(
+    "compare",
+    formula = model$text, data = send(model$frame), options = model$options, spelling = model$spelling
+  )
+  # Each fit gets the call that would make it, for print() and update().
+  call <- match.call()
+  call[[1]] <- quote(hiersel)
+  call <- call[!names(call) %in% c("methods", "folds", "options")]
+  found$fits <- Map(found$fits, names(found$fits), f = function(each, method) {
+    own <- c(list(method = method), options$options[[method]], if (method == "glmnet") list(hierarchy = NULL))
+    new_fit(each, model, as.call(utils::modifyList(as.list(call), own)))
+  })
+  found$unavailable <- unlist(found$unavailable) %||% character()
+  new_report(found, "comparison")
+}
+
+analyse <- function(name, formula, data, extras, na.action, options, env) {
+  model <- prepare(formula, data, extras, na.action, options, env)
+  found <- python(
+    "analyse",
+    name = name, formula = model$text, data = send(model$frame), options = model$options, spelling = model$spelling
+  )
+  new_report(found, name)
+}
+
+stability <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, groups = NULL,
+                      subset = NULL, na.action = getOption("na.action"), ...) {
+  extras <- list(weights = substitute(weights), groups = substitute(groups), subset = substitute(subset))
+  options <- with_defaults(list(method = method, family = family_name(family), ...))
+  analyse("stability", formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
+}
+
+infer <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, groups = NULL,
+                  subset = NULL, na.action = getOption("na.action"), ...) {
+  extras <- list(weights = substitute(weights), groups = substitute(groups), subset = substitute(subset))
+  options <- with_defaults(list(method = method, family = family_name(family), ...))
+  analyse("infer", formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
+}
+
+check_two_stage <- function(formula, data = NULL, family = gaussian(), weights = NULL, subset = NULL,
+                            na.action = getOption("na.action"), ...) {
+  extras <- list(weights = substitute(weights), subset = substitute(subset))
+  options <- list(family = family_name(family), ...)
+  analyse("check_two_stage", formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
+}
+
+diagnose <- function(fit, name, options) {
+  check_fit(fit)
+  new_report(ask_fit(fit, "diagnose", name = name, options = options), name)
+}
+
+importance <- function(fit) diagnose(fit, "importance", list())
+
+# Not recode(), which would mask dplyr's.
+recode_coef <- function(fit, shift = NULL, scale = NULL) {
+  diagnose(fit, "recode", list(shift = by_name(shift), scale = by_name(scale)))
+}
+
+heredity <- function(fit, shift = NULL, ...) diagnose(fit, "heredity", list(shift = by_name(shift), ...))
+
+missed <- function(fit, ...) diagnose(fit, "missed", list(...))
+
+# reticulate drops a vector's names, and keeps a list's.
+by_name <- function(values) if (is.null(names(values))) values else as.list(values)
+
+coef.hiersel_recode <- function(object, ...) {
+  stats::setNames(object$table$recoded, sub("^Intercept$", "(Intercept)", object$table$term))
+}
+
+plot.hiersel_stability <- function(x, top = 20, ...) {
+  shown <- x$table[rev(utils::head(order(-x$table$frequency), top)), ]
+  if (!nrow(shown)) refuse("No term was ever selected, so there is nothing to plot.")
+  labels <- strtrim(shown$term, 36)
+  old <- graphics::par(mai = replace(graphics::par("mai"), 2, max(graphics::strwidth(labels, "inches")) + 0.4))
+  on.exit(graphics::par(old))
+  graphics::barplot(
+    shown$frequency,
+    names.arg = labels, horiz = TRUE, las = 1, xlim = 0:1, border = NA, xlab = "Share of resamples",
+    col = ifelse(shown$order > 1, inks[["positive"]], inks[["main"]]), ...
+  )
+  invisible(x)
+}

@@ -1,0 +1,64 @@
+\name{hiersel}
+\alias{hiersel}
+\alias{hiersel-package}
+\title{Select main effects and interactions}
+\description{
+Finds the main effects and interactions that matter, among up to billions of terms. An interaction is in the
+model only with its parents, so the answer does not change when a predictor is shifted or rescaled, or a
+factor gets another reference level.
+}
+\usage{
+hiersel(formula, data = NULL, method = "forward", family = gaussian(),
+        weights = NULL, subset = NULL, na.action = getOption("na.action"), ...)
+}
+\arguments{
+\item{formula}{The terms on offer, such as \code{y ~ .^2}, \code{y ~ treatment * .} or
+  \code{y ~ (x1 + ... + x500)^2}. It is never expanded. R computes the calls in it, as for \code{\link{lm}}.}
+\item{data}{A data frame or tibble. If it is given, every bare name in the formula must be one of its columns.}
+\item{method}{\code{"forward"} for forward selection, \code{"lasso"} for a lasso path whose candidates grow
+  under marginality, or \code{"convex"} for the hierarchical lasso. \code{"glmnet"} and \code{"hierNet"} run
+  those packages on the same formula.}
+\item{family}{\code{gaussian()}, \code{binomial()} or \code{poisson()}, with the default link; or \code{"cox"}
+  for a response \code{Surv(time, event)}.}
+\item{weights, subset}{As for \code{\link{lm}}. A row of zero weight is left out.}
+\item{na.action}{By default incomplete rows are dropped with a warning, and losing over half is an error. Give
+  \code{na.omit} or \code{na.exclude} to drop them silently.}
+\item{...}{The options below, by name.}
+}
+\section{Options}{
+\describe{
+\item{\code{hierarchy}}{Whether a product needs every parent (\code{"strong"}, the default), one
+  (\code{"weak"}) or \code{"none"}.}
+\item{\code{squares}}{By default the square of each crossed numeric predictor is offered too. With
+  \code{FALSE} the terms are exactly R's.}
+\item{\code{force}}{Terms that are always in, with their parents: \code{~ age + sex}.}
+\item{\code{criterion}}{What picks the step: \code{"ebic"}, \code{"bic"}, \code{"aic"}, \code{"gic"},
+  \code{"cv"} or \code{"cv1se"}. The default is \code{"ebic"} for forward and lasso, and otherwise \code{"cv"}.}
+\item{\code{folds}, \code{seed}}{A count of folds, or a label for each row. Without a seed,
+  \code{\link{set.seed}} fixes the folds.}
+\item{\code{max_terms}, \code{n_jobs}, \code{progress}}{The largest model; the number of workers; a progress bar.}
+\item{\code{lookahead}, \code{prune}, \code{two_stage}}{For forward selection. The published iFORM is
+  \code{lookahead = FALSE, prune = FALSE}.}
+\item{\code{penalty}, \code{lambdas}, \code{refit}}{For the lasso: \code{"lasso"}, \code{"mcp"} or
+  \code{"scad"}; values on glmnet's scale; and whether to refit without the penalty. The convex method takes
+  the last two.}
+}
+}
+\section{Python}{
+The work is done by a Python package that this one carries. On first use \pkg{reticulate} sets up Python and
+the libraries that it needs. To use a Python of your own, name it in \env{RETICULATE_PYTHON}.
+Refusals have the class \code{"hiersel_error"}, and warnings \code{"hiersel_warning"}.
+}
+\value{
+An object of class \code{"hiersel"}, with the usual \link[=hiersel-methods]{methods}. Its \code{terms} are the
+selected terms, \code{path} is a data frame with a row for each step of the search, and \code{step} is the one
+chosen. Like an \code{lm} fit it holds its data, and survives \code{\link{saveRDS}}.
+}
+\seealso{\code{\link{explore}}, \code{\link{compare}}, \code{\link{infer}}, \code{\link{importance}}}
+\examples{
+fit <- hiersel(log(mpg) ~ .^2, data = mtcars)
+summary(fit)
+lm(formula(fit), mtcars)
+
+hiersel(breaks ~ wool * tension, warpbreaks, family = poisson(), criterion = "aic")
+}

@@ -1,0 +1,42 @@
+\name{importance}
+\alias{importance}
+\alias{recode_coef}
+\alias{heredity}
+\alias{missed}
+\alias{check_two_stage}
+\title{Read an interaction model rightly}
+\description{
+A main effect's coefficient depends on how its partners are coded.
+\describe{
+\item{\code{importance}}{Which variables matter, in a sense that no recoding changes.}
+\item{\code{recode_coef}}{The same model's coefficients when X becomes \code{scale * (X - shift)}.}
+\item{\code{heredity}}{Whether strong or weak heredity holds in one coding, up to sampling error.}
+\item{\code{missed}}{The best products that the search never considered.}
+\item{\code{check_two_stage}}{Whether choosing main effects first can be trusted on these data.}
+}
+}
+\usage{
+importance(fit)
+recode_coef(fit, shift = NULL, scale = NULL)
+heredity(fit, shift = NULL, ...)
+missed(fit, ...)
+check_two_stage(formula, data = NULL, family = gaussian(), weights = NULL,
+                subset = NULL, na.action = getOption("na.action"), ...)
+}
+\arguments{
+\item{fit}{The result of \code{\link{hiersel}}.}
+\item{shift, scale}{A named vector or list, or one value for every numeric variable. A shift may be
+  \code{"mean"}, or a factor's new reference level.}
+\item{formula, data, family, weights, subset, na.action}{As for \code{\link{hiersel}}.}
+\item{...}{\code{alpha}, the level of the tests. \code{missed} also takes \code{count = 10}.}
+}
+\value{A report that prints a verdict, with the evidence in its \code{table}.}
+\examples{
+data <- simulate_turlach(seed = 1)$data
+fit <- hiersel(y ~ .^2, data)
+importance(fit)
+coef(recode_coef(fit, shift = c(x1 = 0.5)))
+heredity(fit, shift = c(x1 = 0.5))
+missed(update(fit, two_stage = TRUE), count = 3)
+check_two_stage(y ~ .^2, data)
+}

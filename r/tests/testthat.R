@@ -1,0 +1,4 @@
+library(testthat)
+library(hiersel)
+
+test_check("hiersel")

@@ -1,0 +1,75 @@
+# R's own answers, for the tests to compare with. Data travels as CSV files.
+
+read <- function(file) read.csv(file, check.names = FALSE, encoding = "UTF-8")
+
+export <- function(package, name, file) {
+  write.csv(getExportedValue(package, name), file, row.names = FALSE)
+  list(file = file)
+}
+
+refit <- function(formula, file, family, weights) {
+  data <- read(file)
+  Surv <- survival::Surv
+  bs <- splines::bs
+  ns <- splines::ns
+  formula <- as.formula(formula, environment())
+  .weights <- weights
+  model <- switch(family,
+    gaussian = lm(formula, data, weights = .weights),
+    cox = survival::coxph(formula, data, weights = .weights, eps = 1e-11, toler.chol = 1e-13, robust = FALSE),
+    glm(formula, family, data, weights = .weights, epsilon = 1e-13, maxit = 100)
+  )
+  list(
+    link = unname(if (family == "gaussian") fitted(model) else model$linear.predictors),
+    coefficients = as.numeric(coef(model)), log_likelihood = as.numeric(logLik(model)),
+    deviance = as.numeric(deviance(model))
+  )
+}
+
+# glmnet on all pairs and squares, standardised here and not by hiersel.
+pairs_glmnet <- function(x, y, family, weights, offset, lambda, folds, thresh, free) {
+  share <- weights / sum(weights)
+  standardise <- function(m) apply(m, 2, function(v) (v - sum(share * v)) / sqrt(sum(share * (v - sum(share * v))^2)))
+  z <- standardise(x)
+  pairs <- cbind(combn(ncol(z), 2), rbind(seq_len(ncol(z)), seq_len(ncol(z))))
+  columns <- cbind(z, standardise(z[, pairs[1, ]] * z[, pairs[2, ]]))
+  if (family == "cox") y <- survival::Surv(y[, 1], y[, 2])
+  penalised <- as.numeric(seq_len(ncol(columns)) > free)
+  arguments <- list(
+    columns, y,
+    family = family, weights = weights, offset = offset, standardize = FALSE, cox.ties = "efron",
+    lambda = if (!is.null(lambda)) lambda * mean(penalised), penalty.factor = penalised,
+    control = list(thresh = thresh, maxit = 1e7)
+  )
+  tuned <- if (!is.null(folds)) do.call(glmnet::cv.glmnet, c(arguments, list(foldid = folds)))
+  path <- tuned$glmnet.fit %||% do.call(glmnet::glmnet, arguments)
+  list(
+    links = unname(predict(path, columns, newoffset = offset)), lambdas = path$lambda / mean(penalised),
+    best = as.numeric(tuned$index) - 1, loss = as.numeric(tuned$cvm)
+  )
+}
+
+raw_hiernet <- function(x, newx, y, family, strong, folds) {
+  fit_path <- if (family == "binomial") hierNet::hierNet.logistic.path else hierNet::hierNet.path
+  path <- fit_path(x, y, strong = strong, nlam = 5)
+  tuned <- hierNet::hierNet.cv(path, x, y, folds = unname(split(seq_along(y), folds)))
+  predictions <- predict(path, newx)
+  list(
+    predictions = unname(if (family == "binomial") predictions$prob else predictions),
+    lams = path$lamlist, best = tuned$lamhat, loss = tuned$cv.err
+  )
+}
+
+echo <- function(value) list(value = value)
+
+fail <- function() stop("a fault in R")
+
+chatter <- function() {
+  cat("printed\n")
+  message("said")
+  list(done = TRUE)
+}
+
+leave <- function() quit(status = 3)
+
+nap <- function() Sys.sleep(30)

@@ -1,0 +1,100 @@
+"""The bridge to glmnet, and hiersel's ordinary lasso, against glmnet called directly."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hiersel
+from hiersel import HierselError
+
+FAMILIES = ["gaussian", "binomial", "poisson", "cox"]
+FOLDS = np.arange(200) % 5 + 1
+
+
+def links(fit, data):
+    return np.column_stack([fit.at(k).predict(data, type="link") for k in range(len(fit.path))])
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_bridge_gives_glmnets_path_and_tuning(all_pairs, responses, family, weighted):
+    formula, options, expected = all_pairs(family, weighted, folds=FOLDS)
+    fit = hiersel.r.glmnet(formula, responses, folds=FOLDS, **options)
+    np.testing.assert_allclose(fit.path.table["lambda"], expected["lambdas"], rtol=1e-8)
+    np.testing.assert_allclose(links(fit, responses), expected["links"], rtol=0, atol=1e-8)
+    np.testing.assert_allclose(fit.path.table["cv"], expected["loss"], rtol=1e-7)
+    assert [fit.step, fit.select("cv1se").step] == expected["best"].tolist()
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("family", FAMILIES)
+def test_the_lasso_without_hierarchy_is_glmnet(all_pairs, responses, family, weighted):
+    lambdas = np.geomspace(0.3, 0.003, 12)
+    formula, options, expected = all_pairs(family, weighted, lambdas, thresh=1e-14)
+    fit = hiersel.lasso(formula, responses, hierarchy="none", refit=False, lambdas=lambdas, **options)
+    np.testing.assert_allclose(links(fit, responses), expected["links"], rtol=0, atol=1e-4)
+
+
+@pytest.mark.r
+def test_forced_terms_and_given_lambdas_mean_what_they_mean_in_the_lasso(all_pairs, responses):
+    formula, _, expected = all_pairs("gaussian", False, np.array([5, 0.2, 0.05]), thresh=1e-14, free=2)
+    options = {"force": "a + b", "lambdas": [0.05, 5, 0.2], "criterion": "bic"}
+    fit = hiersel.r.glmnet(formula, responses, control={"thresh": 1e-14}, **options)
+    ours = hiersel.lasso(formula, responses, hierarchy="none", refit=False, **options)
+    assert fit.at(1).terms == ["a", "b"]
+    np.testing.assert_allclose(links(fit, responses), expected["links"][:, [2, 0, 1]], atol=1e-8)
+    np.testing.assert_allclose(links(fit, responses), links(ours, responses), atol=1e-4)
+
+
+@pytest.mark.r
+def test_a_fit_with_factors_and_counts_is_an_ordinary_fit(responses, tmp_path):
+    rng = np.random.default_rng(0)
+    group = rng.choice(["x", 'y"); stop("', "z"], 200)
+    hits = rng.binomial(5, 1 / (1 + np.exp(-responses["a"] * (group == "x"))))
+    data = pd.DataFrame({"a b": responses["a"], "g": group, "s": hits, "f": 5 - hits})
+    fit = hiersel.r.glmnet("cbind(s, f) ~ `a b` * g", data, family="binomial")
+    assert "`a b`:g" in fit.terms
+    np.testing.assert_allclose(fit.design(data) @ fit.params, fit.predict(data, type="link"), atol=1e-10)
+    assert fit.fittedvalues.mean() == pytest.approx(hits.mean() / 5, abs=1e-5)
+    fit.save(tmp_path / "fit.json")
+    np.testing.assert_allclose(hiersel.load(tmp_path / "fit.json", data).fittedvalues, fit.fittedvalues)
+
+
+@pytest.mark.r
+@pytest.mark.parametrize(
+    ("formula", "options", "message"),
+    [
+        ("gaussian ~ a", {}, "two columns or more"),
+        ("gaussian ~ a * b", {"folds": 2}, "glmnet failed in R: nfolds must be"),
+        ("gaussian ~ a * b", {"alhpa": 1}, "no argument 'alhpa'"),
+        ("gaussian ~ a * b", {"nfolds": 5}, "Use folds="),
+        ("gaussian ~ a * b", {"hierarchy": "strong"}, "'none'"),
+    ],
+)
+def test_refusals_leave_r_usable(responses, formula, options, message):
+    with pytest.raises(HierselError, match=message):
+        hiersel.r.glmnet(formula, responses, **options)
+    assert "a" in hiersel.r.glmnet("gaussian ~ a * b", responses, criterion="bic").terms
+
+
+@pytest.mark.r
+def test_a_warning_from_r_is_ours(responses):
+    with pytest.warns(hiersel.HierselWarning, match="glmnet warned: alpha >1"):
+        hiersel.r.glmnet("gaussian ~ a * b", responses, alpha=2, criterion="bic")
+
+
+@pytest.mark.parametrize("call", ["glmnet", "hiernet"])
+def test_a_matrix_too_large_is_refused_with_its_size(call):
+    data = hiersel.simulate.quadratic(100, 2000).data
+    with pytest.raises(HierselError, match=r"100 rows by 2,003,000 columns, 1\.6 GB"):
+        getattr(hiersel.r, call)("y ~ .^2", data)
+
+
+@pytest.mark.r
+def test_the_size_counts_the_columns_of_factors():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.choice(list("abcdefghij"), (2000, 40))).assign(y=rng.normal(size=2000))
+    with pytest.raises(HierselError, match="2,000 rows by 63,540 columns"):
+        hiersel.r.glmnet("y ~ .^2", data)

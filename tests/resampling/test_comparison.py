@@ -1,0 +1,117 @@
+"""`compare`, against folds run by hand."""
+
+import numpy as np
+import pytest
+
+import hiersel
+from hiersel import HierselError
+from hiersel.r import session
+
+OURS = ["forward", "lasso"]
+
+
+@pytest.fixture
+def data():
+    frame = hiersel.simulate.quadratic(150, 4, {"x1": 1, "x2:x3": 1.5}, seed=1).data
+    return frame.assign(fold=np.arange(150) % 3)
+
+
+def by_hand(call, data, **options):
+    errors = []
+    for _, held in data.groupby("fold"):
+        fit = call("y ~ (. - fold)^2", data.drop(held.index), **options)
+        errors.append(np.mean((held["y"] - fit.predict(held)) ** 2))
+    return np.mean(errors), np.std(errors, ddof=1) / np.sqrt(3)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("forward", {}),
+        ("lasso", {"criterion": "cv", "folds": 4}),
+        pytest.param("glmnet", {}, marks=pytest.mark.r),
+    ],
+)
+def test_the_loss_is_that_of_the_whole_search_repeated_in_each_fold(data, method, options):
+    call = hiersel.r.glmnet if method == "glmnet" else getattr(hiersel, method)
+    result = hiersel.compare("y ~ .^2", data, methods=[method], folds="fold", options={method: options})
+    np.testing.assert_allclose(result.table.loc[method, ["loss", "se"]], by_hand(call, data, **options))
+    assert result.fits[method].terms == call("y ~ (. - fold)^2", data, **options).terms
+
+
+def test_the_tables_count_terms_and_lacking_parents(data):
+    result = hiersel.compare(
+        "y ~ .^2", data, methods=OURS, folds="fold", options={"forward": {"hierarchy": "none"}}
+    )
+    counts = result.table[["terms", "interactions", "lacking_parent"]]
+    assert counts.to_numpy().tolist() == [[2, 1, 1], [4, 1, 0]]
+    assert result.terms.to_dict("index") == {
+        "x1": {"forward": True, "lasso": True},
+        "x2:x3": {"forward": True, "lasso": True},
+        "x2": {"forward": False, "lasso": True},
+        "x3": {"forward": False, "lasso": True},
+    }
+
+
+@pytest.mark.r
+@pytest.mark.parametrize("family", ["binomial", "poisson", "cox"])
+def test_glmnet_and_the_same_lasso_of_ours_have_one_loss(family):
+    data = hiersel.simulate.quadratic(200, 3, {"x1": 0.4, "x1:x2": 0.2}, family=family).data
+    same = {"lambdas": [0.03], "criterion": "bic"}
+    result = hiersel.compare(
+        "Surv(time, event) ~ .^2" if family == "cox" else "y ~ .^2",
+        data,
+        methods=["lasso", "glmnet"],
+        family=family,
+        weights=np.arange(200) % 3 + 1,
+        options={"lasso": same | {"hierarchy": "none", "refit": False}, "glmnet": same},
+    )
+    assert result.table["loss"]["lasso"] == pytest.approx(result.table["loss"]["glmnet"], rel=1e-3)
+
+
+def test_by_default_it_names_the_methods_that_are_not_available(data, monkeypatch):
+    monkeypatch.setattr(session, "_workers", {})
+    monkeypatch.setattr(session, "find_spec", lambda name: None)
+    result = hiersel.compare("y ~ x1 * x2", data, folds=2, options={"convex": {"criterion": "bic"}})
+    assert list(result.table.index) == [*OURS, "convex"]
+    assert "hierNet was not run. rpy2 is not installed" in str(result)
+    with pytest.raises(HierselError, match="pip install rpy2"):
+        hiersel.compare("y ~ x1 * x2", data, methods=["forward", "glmnet"])
+
+
+def test_a_warning_about_the_data_comes_once(data):
+    data.loc[0, "x1"] = np.nan
+    with pytest.warns(hiersel.HierselWarning) as caught:
+        hiersel.compare("y ~ .^2", data, methods=OURS, folds="fold")
+    assert len(caught) == 1
+
+
+def test_a_level_that_a_fold_never_saw_does_not_end_the_run(data):
+    data["g"] = ["once", *np.resize(["a", "b"], 149)]
+    result = hiersel.compare("y ~ x1 + g", data, methods=OURS, force="g")
+    assert np.isfinite(result.table["loss"]).all()
+
+
+def test_names_stay_text_in_a_notebook(data):
+    result = hiersel.compare("y ~ .", data.rename(columns={"x1": "<b>"}), methods=OURS, folds="fold")
+    assert "`&lt;b&gt;`" in result._repr_html_()
+    assert "`<b>`" in str(result)
+
+
+def test_nothing_selected_still_prints(data):
+    assert "forward" in str(hiersel.compare("y ~ 1", data, methods=OURS))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"methods": ["ramp"]}, "Use one of 'forward'"),
+        ({"methods": []}, "Use one of 'forward'"),
+        ({"folds": 1}, "2 or more"),
+        ({"options": {"lasso": {"family": "poisson"}}}, "all methods share"),
+        ({"options": {"lasso": {"penalty": "ridge"}}}, "penalty='ridge'"),
+    ],
+)
+def test_refusals(data, options, message):
+    with pytest.raises(HierselError, match=message):
+        hiersel.compare("y ~ .^2", data, **options)
