@@ -12,7 +12,7 @@ timed <- function(call) {
 RAMP_path <- function(X, y, ...) {
   run <- timed(function() RAMP::RAMP(X, y, ...))
   mains <- paste0("x", run$value$mainInd)
-  list(seconds = run$seconds, mains = I(mains), steps = length(run$value$lambda))
+  list(seconds = run$seconds, mains = I(mains), shares = run$value$lambda / max(run$value$lambda))
 }
 
 glmnet_mains <- function(X, y, ...) {

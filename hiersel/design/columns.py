@@ -107,7 +107,7 @@ class Design:
         else:
             self.columns([term])
             return self.basis(term)
-        return Basis(np.array([mean]), np.full((int(factor > 0), 1), factor))
+        return Basis(np.array([mean]), np.array([[factor]])[: int(factor > 0)])
 
     def columns(self, terms: Sequence[Term]) -> Columns:
         """The terms' columns. A term that is constant, or a product that is not offered, has none."""
@@ -169,9 +169,18 @@ class Design:
             found.append(np.sqrt(sum_by_block((values @ g) ** 2, starts) / np.maximum(np.diff(starts), 1)))
         return np.concatenate(found)
 
-    def main_strengths(self, g: Floats) -> Floats:
-        """The strength of every variable, in one pass."""
-        slopes = self.Z @ g
+    def main_strengths(self, g: Floats, variables: Ints | None = None) -> Floats:
+        """The strength of some sorted variables, or in one pass of them all."""
+        if variables is None:
+            return self.by_variable(self.Z @ g)
+        slopes = np.zeros(len(self.Z))
+        for piece in pieces(len(variables), self.n):
+            rows = self.rows_of(variables[piece])
+            slopes[rows] = self.Z[rows] @ g
+        return self.by_variable(slopes)[variables] if self.has_blocks else np.abs(slopes[variables])
+
+    def by_variable(self, slopes: Floats) -> Floats:
+        """From a slope for each column to a strength for each variable."""
         if not self.has_blocks:
             return np.abs(slopes)
         return np.sqrt(np.add.reduceat(slopes * slopes, self.starts[:-1]) / np.maximum(self.ranks, 1))

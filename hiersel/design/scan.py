@@ -1,7 +1,7 @@
 """The tiled scan of pairs: Zᵀ·diag(g)·Z scores every product of two variables without building one."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from hiersel.arrays import Floats, Ints, pieces
 from hiersel.design.columns import LEAST_SPREAD, Design, starts_of
+from hiersel.design.spreads import Spreads
 from hiersel.parallel import Progress, run_tasks
 from hiersel.terms import Term, TermGraph
 
@@ -16,7 +17,6 @@ PANEL, TILE, ROWS, TILE_CELLS = 1024, 320, 4096, 2**18
 NARROW = 40
 """A strip of fewer columns than this is multiplied in float64, since converting would cost more."""
 CLIP = 4.0
-MAX_CACHED_CELLS = 2**25
 
 Score = Callable[[Floats, Ints, Ints, float], Floats]
 """From a tile of ‖(Zⱼ∘Zₖ)·g‖, which it may overwrite, to scores that are not negative. It is also given the
@@ -31,17 +31,20 @@ class Hits(NamedTuple):
 
     @property
     def terms(self) -> list[Term]:
-        return list(dict.fromkeys(map(tuple, np.sort(self.pairs, axis=1).tolist())))
+        return list(dict.fromkeys((j, k) if j < k else (k, j) for j, k in self.pairs.tolist()))
+
+
+_NO_HITS = Hits(np.zeros((0, 2), dtype=np.intp), np.zeros(0))
 
 
 def _best(hits: Sequence[Hits], count: int) -> Hits:
-    pairs = np.concatenate([np.zeros((0, 2), dtype=np.intp), *(each.pairs for each in hits)])
-    scores = np.concatenate([np.zeros(0), *(each.scores for each in hits)])
-    order = np.argsort(-scores, kind="stable")[:count]
+    pairs, scores = map(np.concatenate, zip(_NO_HITS, *hits))
+    order = (-scores).argsort(kind="stable")[:count]
     return Hits(pairs[order], scores[order])
 
 
-class _Panel(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Panel:
     left: Ints
     right: Ints
     g: Floats
@@ -50,6 +53,7 @@ class _Panel(NamedTuple):
     bounded: bool
     symmetric: bool
     per_variable: bool
+    squares: bool
     score: Score | None
     unit: float
 
@@ -62,7 +66,10 @@ class Scanner:
     graph: TermGraph
     n_jobs: int | None = None
     progress: bool | None = False
-    _inverse_spreads: dict[int, Floats] = field(default_factory=dict)
+
+    @cached_property
+    def spreads(self) -> Spreads:
+        return Spreads(self.design, self.graph)
 
     def pairs(
         self,
@@ -74,29 +81,31 @@ class Scanner:
         floor: float = 0.0,
         bounded: bool = False,
         per_variable: bool = False,
+        squares: bool = False,
         score: Score | None = None,
     ) -> Hits:
-        """The best `count` products above `floor` of two different variables, one from each sorted list.
+        """The best `count` products above `floor` of one variable from each sorted list.
 
         A score is ‖(Zⱼ∘Zₖ)·g‖ over a divisor. If `bounded`, the divisor makes it the product's strength
         (`Design.strengths`), or for blocks a bound on it, to float32 accuracy. Otherwise it only allows for
         width, and outlying values are clipped so that they do not crowd out the rest. With `per_variable`,
-        `count` holds for each variable of `left`. A `score` takes the place of the divisor.
+        `count` holds for each variable of `left`. A `score` takes the place of the divisor. A variable
+        that is in both lists is paired with itself only with `squares`.
         """
         size = float(np.abs(g).max())
         if not (len(left) and len(right) and size):
-            return _best([], 0)
+            return _NO_HITS
         symmetric = len(left) == len(right) and not per_variable and bool(np.all(left == right))
         g = g / size  # float32 then neither overflows nor underflows
         panels = [
             _Panel(part, right[right >= part[0]] if symmetric else right, g, count, floor / size, bounded,
-                   symmetric, per_variable, score, size)
+                   symmetric, per_variable, squares, score, size)
             for part in self._split(left, min(max(2**24 // self.design.n, 128), PANEL))
         ]  # fmt: skip
         bar = Progress(self.progress and None, "scanning pairs", "panel", len(panels))
         is_long = len(left) * len(right) * self.design.n > 2e9
         hits = run_tasks(Scanner._scan_panel, self, panels, self.n_jobs if is_long else 1, bar, "threads")
-        best = _best(hits, count * len(left) if per_variable else count)
+        best = hits[0] if len(hits) == 1 else _best(hits, count * len(left) if per_variable else count)
         return Hits(best.pairs, best.scores * size)
 
     def all_pairs(
@@ -114,16 +123,12 @@ class Scanner:
         for piece in pieces(len(variables), self.design.n, 2**16):
             some = variables[piece]
             squared = self.design.Z[self.design.rows_of(some)] ** 2
-            if np.isnan(self._square_spreads[some]).any():
+            if np.isnan(self.spreads.of_squares[some]).any():
                 variance = (squared * squared) @ self.design.share - 1
-                self._square_spreads[some] = np.sqrt(np.maximum(variance, LEAST_SPREAD**2))
-            scores[piece] = np.abs(squared @ g) / self._square_spreads[some]
+                self.spreads.of_squares[some] = np.sqrt(np.maximum(variance, LEAST_SPREAD**2))
+            scores[piece] = np.abs(squared @ g) / self.spreads.of_squares[some]
         above = scores > floor
         return _best([Hits(np.repeat(variables[above, None], 2, axis=1), scores[above])], count)
-
-    @cached_property
-    def _square_spreads(self) -> Floats:
-        return np.full(len(self.graph.classes), np.nan)
 
     def _split(self, variables: Ints, columns: int) -> list[Ints]:
         """Consecutive parts with about so many columns."""
@@ -133,8 +138,8 @@ class Scanner:
         return np.split(variables, np.flatnonzero(np.diff(part)) + 1)
 
     def _scan_panel(self, panel: _Panel) -> Hits:
-        design, floor, hits = self.design, panel.floor, _best([], 0)
-        ends = np.cumsum(design.widths[panel.left])
+        design, floor, hits = self.design, panel.floor, _NO_HITS
+        ends = design.widths[panel.left].cumsum()
         dtype = np.float64 if ends[-1] < NARROW else np.float32
 
         def load(rows: Ints | slice, chunk: slice) -> Floats:
@@ -152,15 +157,13 @@ class Scanner:
             weighted = list(weighted)
         found = []
         for right in tiles:
-            left = panel.left[: np.searchsorted(panel.left, right[-1])] if panel.symmetric else panel.left
-            if not len(left):
-                continue
+            left = panel.left[: panel.left.searchsorted(right[-1] + 1)] if panel.symmetric else panel.left
             rows, height = design.rows_of(right), ends[len(left) - 1]
             parts = (part[:height] @ load(rows, chunk).T for part, chunk in zip(weighted, chunks))
             scores = self._scores(sum(parts, next(parts)), left, right, panel)
             if scores.max() <= floor:
                 continue
-            self._keep_offered(scores, left, right, panel.symmetric)
+            self._keep_offered(scores, left, right, panel)
             if panel.per_variable:
                 found.append(_best_of_rows(scores, left, right, panel.count))
                 continue
@@ -187,63 +190,33 @@ class Scanner:
         if panel.score:
             return panel.score(scores, left, right, panel.unit)
         if panel.bounded:
-            scores *= self._cached_inverse_spreads(left, right)
+            scores *= self.spreads.inverses(left, right)
         return scores
 
-    def _keep_offered(self, scores: Floats, left: Ints, right: Ints, symmetric: bool) -> None:
-        if not self.graph.is_complete:
+    def _keep_offered(self, scores: Floats, left: Ints, right: Ints, panel: _Panel) -> None:
+        """Set to zero the pairs that the graph lacks, and of those that the panels meet twice, one."""
+        if not self.graph.is_complete or (panel.squares and not self._has_all_squares):
             scores *= self.graph.offers_pairs(left, right)
-        first, last = np.searchsorted(left, (right[0], right[-1] + 1))
-        compare: Callable[..., Floats] = np.less if symmetric else np.not_equal
-        scores[first:last] *= compare(left[first:last, None], right)
+        first, last = left.searchsorted((right[0], right[-1] + 1))
+        if panel.symmetric:
+            scores[first:last] *= left[first:last, None] < right + panel.squares
+        elif not panel.squares:
+            scores[first:last] *= left[first:last, None] != right
 
-    def _cached_inverse_spreads(self, left: Ints, right: Ints) -> Floats:
-        p, cache = len(self.graph.classes), self._inverse_spreads
-        new = [j for j in left.tolist() if j not in cache]
-        if (len(cache) + len(new)) * p > MAX_CACHED_CELLS:
-            return self._compute_inverse_spreads(left, right)
-        cache.update(zip(new, np.full((len(new), p), np.nan, dtype=np.float32)))
-        at = slice(right[0], right[-1] + 1) if right[-1] - right[0] == len(right) - 1 else right
-        known = np.array([cache[j][at] for j in left.tolist()])
-        if (lacking := np.isnan(known.sum(axis=1))).any():
-            # A variable that has just joined both sides lacks its row, and its column in the other rows.
-            gaps = np.isnan(known[lacking])
-            for rows in (gaps.all(axis=1), ~gaps.all(axis=1)):
-                if rows.any():
-                    a, b = np.flatnonzero(lacking)[rows], np.flatnonzero(gaps[rows].any(axis=0))
-                    known[a[:, None], b] = self._compute_inverse_spreads(left[a], right[b])
-            for j, row in zip(left[lacking].tolist(), known[lacking]):
-                cache[j][at] = row
-        return known
-
-    def _compute_inverse_spreads(self, left: Ints, right: Ints) -> Floats:
-        """One over each product's standard deviation; for blocks, over the least in any direction·√rank."""
-        design, share = self.design, self.design.share
-        rows_a = design.starts[left]
-        rows_b = design.starts[right] if design.has_blocks else design.rows_of(right)
-        means, squares = np.zeros((2, len(left), len(right)))
-        for chunk in pieces(design.n, 1, ROWS):
-            a, b = design.Z[rows_a, chunk], design.Z[rows_b, chunk]
-            weighted = a * share[chunk]
-            means += weighted @ b.T
-            squares += (weighted * a) @ (b * b).T
-        variance = squares - means * means
-        inverse = 1 / np.sqrt(np.where(variance > LEAST_SPREAD**2 + 1e-14 * squares, variance, np.inf))
-        if design.codes or design.has_blocks:
-            others = ~np.outer(design.is_plain[left], design.is_plain[right])
-            for i, k in np.argwhere(others & self.graph.offers_pairs(left, right)).tolist():
-                basis = design.basis(tuple(sorted((int(left[i]), int(right[k])))))
-                inverse[i, k] = np.linalg.norm(basis.whitening, 2) / np.sqrt(basis.rank) if basis.rank else 0
-        return inverse
+    @cached_property
+    def _has_all_squares(self) -> bool:
+        return bool(self.graph.squares.all())
 
 
 def _above(scores: Floats, left: Ints, right: Ints, floor: float, count: int) -> Hits:
     flat = scores.ravel()
-    cells = np.flatnonzero(flat > floor) if floor else np.arange(len(flat))
+    if not floor and len(left) >= count:  # the best of `count` rows are a floor that is quick to find
+        floor = np.nextafter(np.partition(scores.max(axis=1), -count)[-count], 0)
+    cells = (flat > floor).nonzero()[0]
     if len(cells) > count:
         cells = np.sort(cells[np.argpartition(flat[cells], -count)[-count:]])
-    cells = cells[flat[cells] > 0]
-    return Hits(np.column_stack([left[cells // len(right)], right[cells % len(right)]]), flat[cells])
+    rows, columns = divmod(cells, len(right))
+    return Hits(np.array([left[rows], right[columns]]).T, flat[cells])
 
 
 def _best_of_rows(scores: Floats, left: Ints, right: Ints, count: int) -> Hits:

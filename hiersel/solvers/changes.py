@@ -82,6 +82,11 @@ def doubts(estimate: Estimate) -> dict[Term, float]:
     ratios, start = {}, 0
     for term in products:
         own = slice(start, start := start + len(estimate.columns_of[term]))
-        root = inverse_root(classical[own, own], 1e-10 * classical[own, own].max())
-        ratios[term] = float(np.sum(root @ robust[own, own] * root)) / max(len(root), 1)
+        if own.stop - own.start == 1:
+            ratios[term] = robust.item(own.start, own.start) / (
+                classical.item(own.start, own.start) or np.inf
+            )
+        else:  # the mean ratio over a block's directions
+            root = inverse_root(classical[own, own], 1e-10 * classical[own, own].max())
+            ratios[term] = float(np.sum(root @ robust[own, own] * root)) / max(len(root), 1)
     return {term: ratio for term, ratio in ratios.items() if ratio > DOUBTFUL + 1e-9}

@@ -1,14 +1,19 @@
-"""The compiled loop of the lasso."""
+"""The compiled loops of the lasso."""
 
 import math
 
+import numpy as np
 from numba import njit
 
-from hiersel.arrays import Floats, Ints
+from hiersel.arrays import Bools, Floats, Ints
 
 
 @njit(
-    "b1(f8[:, ::1], f8[::1], f8[::1], intp[::1], f8[::1], f8[::1], f8, f8, f8, intp)", cache=True, nogil=True
+    "b1(f8[:, ::1], f8[::1], f8[::1], intp[::1], f8[::1], f8[::1], f8, f8, f8, intp)",
+    cache=True,
+    nogil=True,
+    fastmath={"contract"},
+    error_model="numpy",
 )
 def descend(
     gram: Floats,
@@ -54,3 +59,58 @@ def descend(
         if largest <= tolerance:
             return True
     return False
+
+
+@njit(
+    "intp(f8[:, ::1], intp[::1], intp, b1[::1])", cache=True, nogil=True, fastmath=True, error_model="numpy"
+)
+def shrink_factor(R: Floats, order: Ints, size: int, wanted: Bools) -> int:
+    """Take the columns that are not `wanted` out of a Cholesky factor, and return how many are left.
+
+    RᵀR is the Hessian on the first `size` columns of `order`. Those that stay are struck from `wanted`.
+    """
+    for gone in range(size - 1, -1, -1):
+        if wanted[order[gone]]:
+            wanted[order[gone]] = False
+            continue
+        size -= 1
+        for i in range(size + 1):
+            row = R[i, max(gone, i - 1) : size + 1]
+            for k in range(len(row) - 1):
+                row[k] = row[k + 1]
+        for i in range(gone, size):  # Givens rotations make it triangular again
+            order[i] = order[i + 1]
+            upper, lower = R[i, i:size], R[i + 1, i:size]
+            length = math.sqrt(upper[0] ** 2 + lower[0] ** 2)
+            c, s = upper[0] / length, lower[0] / length
+            for k in range(len(upper)):
+                upper[k], lower[k] = c * upper[k] + s * lower[k], c * lower[k] - s * upper[k]
+    return size
+
+
+@njit("void(f8[:, ::1], f8[:, ::1], b1)", cache=True, nogil=True, fastmath=True, error_model="numpy")
+def substitute(R: Floats, vectors: Floats, back: bool) -> None:
+    """Replace each row b of `vectors` by R⁻ᵀb, or if `back` by R⁻¹b. R may be larger than b needs."""
+    size = vectors.shape[1]
+    for step in range(size):
+        i = size - 1 - step if back else step
+        row = R[i, i + 1 : size]
+        for v in range(len(vectors)):
+            value, rest = vectors[v, i], vectors[v, i + 1 :]
+            if back:
+                for k in range(len(row)):
+                    value -= row[k] * rest[k]
+            vectors[v, i] = value = value / R[i, i]
+            if not back:
+                for k in range(len(row)):
+                    rest[k] -= value * row[k]
+
+
+@njit("void(i1[:, ::1], f4[::1], f8[::1])", cache=True, nogil=True, fastmath=True)
+def multiply_bytes(codes: Ints, g: Floats, out: Floats) -> None:
+    """`codes @ g`, which BLAS does not offer for one-byte integers."""
+    for j in range(len(codes)):
+        total = np.float32(0)
+        for i in range(len(g)):
+            total += np.float32(codes[j, i]) * g[i]
+        out[j] = total

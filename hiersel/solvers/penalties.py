@@ -4,93 +4,102 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
-from hiersel.arrays import Floats, Ints
+from hiersel.arrays import Bools, Floats, Ints
 from hiersel.design.columns import sum_by_block
+from hiersel.solvers.factor import Factor
 from hiersel.solvers.kernels import descend
 
 SHAPES = {"lasso": (0.0, 0.0), "mcp": (0.0, 1 / 2.7), "scad": (1.0, 1 / (3.7 - 1))}
 """Each penalty's rate is its level up to flat·level, and then falls with slope taper: (flat, taper)."""
-MAX_ROUNDS = 300
+MAX_ROUNDS = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class Penalty:
-    """Block i has the columns from `starts[i]`, and the level λ·√width, zero if free, or inf if barred."""
+    """Block i has the columns from `starts[i]`, and the level λ·√width, zero if free, or inf if barred.
+
+    A `factor` is carried from one solve to the next, which is right only if the Hessian stays the same.
+    """
 
     name: str
     starts: Ints
     levels: Floats
     tolerance: float
+    factor: Factor | None = None
 
     @cached_property
     def _widths(self) -> Ints:
         return self.starts[1:] - self.starts[:-1]
 
+    @cached_property
+    def _block(self) -> Ints | slice:
+        """Which block each column is in."""
+        is_plain = self.starts[-1] == len(self.levels) and self._widths.all()
+        return slice(None) if is_plain else np.repeat(np.arange(len(self.levels)), self._widths)
+
+    def _by_block(self, values: Floats) -> Floats:
+        return values if isinstance(self._block, slice) else sum_by_block(values, self.starts)
+
+    @cached_property
+    def _open_levels(self) -> Floats:
+        """A barred block stays at zero, where its level does not matter."""
+        return np.where(self.levels < np.inf, self.levels, 0)
+
     def sizes(self, coefs: Floats) -> Floats:
-        return np.sqrt(sum_by_block(coefs * coefs, self.starts))
+        return np.sqrt(self._by_block(coefs * coefs))
 
     def value(self, coefs: Floats) -> float:
-        (flat, taper), sizes = SHAPES[self.name], self.sizes(coefs)
-        levels, sizes = self.levels[sizes > 0], sizes[sizes > 0]
-        if taper:
-            sizes = np.minimum(sizes, levels * (flat + 1 / taper))
+        (flat, taper), levels, sizes = SHAPES[self.name], self._open_levels, self.sizes(coefs)
+        if not taper:
+            return float(levels @ sizes)
+        sizes = np.minimum(sizes, levels * (flat + 1 / taper))
         return float(levels @ sizes - taper / 2 * np.sum(np.maximum(sizes - flat * levels, 0) ** 2))
 
     def solve(self, gram: Floats, slope: Floats, coefs: Floats) -> tuple[Floats, bool]:
         """Coordinate descent finds which blocks are in. Where it crawls, Newton's method finishes."""
-        d, starts = len(coefs), self.starts
-        curvatures = np.append(gram.diagonal(), 0)[starts[:-1]]
-        for i in np.flatnonzero((self._widths > 1) & (self.levels < np.inf)).tolist():
-            own = slice(starts[i], starts[i + 1])
-            curvatures[i] = np.abs(gram[own, own]).sum(axis=1).max()
-        slope = np.concatenate([slope, np.zeros(d)])
-        sweeps = max(min(10**6 // max(d * d, 1), 200), 15)
+        d, starts, shape = len(coefs), self.starts, SHAPES[self.name]
+        curvatures = gram.diagonal().copy()
+        if not isinstance(self._block, slice):  # Gershgorin's bound on each block's largest eigenvalue
+            curvatures = np.zeros(len(self.levels))
+            np.maximum.at(curvatures, self._block, (np.abs(gram) * self._same_block).sum(axis=1))
+        slope, factor = np.concatenate([slope, np.zeros(d)]), self.factor or Factor()
+        # Sweep for about as long as a Newton step would take.
+        is_cheap = self.factor is not None and isinstance(self._block, slice)
+        sweeps = max(min(400_000 // (d * d + 1), 200), 2 if is_cheap else 10)
         for _ in range(MAX_ROUNDS):
-            if descend(
-                gram,
-                slope,
-                coefs,
-                starts,
-                curvatures,
-                self.levels,
-                *SHAPES[self.name],
-                self.tolerance,
-                sweeps,
-            ):
+            if descend(gram, slope, coefs, starts, curvatures, self.levels, *shape, self.tolerance, sweeps):
                 return coefs, True
-            step = self._newton_step(gram, slope[:d], coefs)
-            coefs += step
-            slope[:d] -= gram @ step
+            self._newton_step(gram, slope[:d], coefs, factor)
         return coefs, False
 
-    def _newton_step(self, gram: Floats, slope: Floats, coefs: Floats) -> Floats:
-        """A step on the blocks that are not zero, in which none passes through zero."""
-        (flat, taper), sizes, widths = SHAPES[self.name], self.sizes(coefs), self._widths
-        active = sizes > 0
-        at = np.flatnonzero(np.repeat(active, widths))
-        step = np.zeros(len(coefs))
-        if not len(at):
-            return step
-        levels, sizes, widths = self.levels[active], sizes[active], widths[active]
-        rates = np.maximum(levels - taper * np.maximum(sizes - flat * levels, 0), 0)
-        block = np.repeat(np.arange(len(sizes)), widths)
-        unit = coefs[at] / sizes[block]
-        hessian = gram.take(at, axis=0).take(at, axis=1)
-        hessian.flat[:: len(at) + 1] *= 1 + 1e-11
-        if widths.max() > 1:  # a norm is curved across its own direction
-            bend = (rates / sizes)[block]
-            hessian += (np.eye(len(at)) - np.outer(unit, unit)) * bend * (block[:, None] == block)
-        _, direction, failed = dposv(hessian.T, slope[at] - rates[block] * unit, overwrite_a=True)
-        if failed:
-            return step
-        inward = -np.bincount(block, direction * unit)
-        ends = np.where((inward > 0) & (rates > 0), sizes / np.maximum(inward, 1e-300), np.inf)
-        before = self.value(coefs)
-        # Try the whole step with the blocks that cross set to zero, and then the step to the first crossing.
-        for length in (1.0, 0.5, 0.25, min(ends.min(), 1.0), min(ends.min(), 1.0) / 4):
-            step[at] = np.where(ends[block] <= length, -coefs[at], length * direction)
-            if step @ (gram @ step / 2 - slope) + self.value(coefs + step) <= before + 1e-14 * before:
-                return step
-        return np.zeros(len(coefs))
+    @cached_property
+    def _same_block(self) -> Bools:
+        block = np.arange(len(self.levels))[self._block]
+        return block[:, None] == block
+
+    def _newton_step(self, gram: Floats, slope: Floats, coefs: Floats, factor: Factor) -> None:
+        """Step in place on the blocks that are not zero, without letting one pass through zero."""
+        (flat, taper), sizes, block = SHAPES[self.name], self.sizes(coefs), self._block
+        rates, is_in = self._open_levels, sizes > 0
+        if taper:
+            rates = np.maximum(rates - taper * np.maximum(sizes - flat * rates, 0), 0)
+        sizes = np.where(is_in, sizes, np.inf)
+        unit, hessian = coefs / sizes[block], gram
+        if np.any(is_in & (self._widths > 1) & (rates > 0)):  # a norm is curved across its own direction
+            across = (np.eye(len(unit)) - np.outer(unit, unit)) * self._same_block
+            hessian, factor = gram + across * (rates / sizes)[block], Factor()
+        if not factor.follow(hessian, is_in[block]):
+            return
+        direction = factor.solve(slope - rates[block] * unit)
+        # How fast each block runs to zero, in whole steps.
+        speeds = np.where(rates > 0, -self._by_block(direction * unit) / sizes, 0)
+        fastest, before = max(speeds.max(), 1.0), self.value(coefs)
+        # Try long steps with the blocks that cross set to zero, and then the step to the first crossing.
+        for parts in sorted({min(k, fastest) for k in (1, 2, 4)} | {fastest, 4 * fastest}):
+            step = np.where(speeds[block] >= parts, -coefs, direction / parts)
+            change = gram @ step
+            if step @ (change / 2 - slope) + self.value(coefs + step) <= before + 1e-14 * before:
+                coefs += step
+                slope -= change
+                return

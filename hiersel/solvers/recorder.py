@@ -42,7 +42,8 @@ class Recorder:
         is_new = self.whole is None or self.whole.model != model
         # A refit for the scores alone is dear, and of no use in a fold or for a model too large to win.
         if not self.refit and (problem.is_fold or self._is_overgrown(model)):
-            step = working.solution.step(in_order(model), self.charges, None)
+            kept = list(filter(model.__contains__, self.last.terms if self.last else ()))  # already in order
+            step = working.solution.step(in_order([*kept, *model.difference(kept)]), self.charges, None)
         else:
             self.whole = whole = (
                 self.whole if self.whole and not is_new else refit(problem, model, self.whole)

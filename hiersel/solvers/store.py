@@ -1,6 +1,7 @@
 """The columns that a search has built so far, with their Gram matrix."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 
 import numpy as np
 
@@ -44,7 +45,8 @@ class Store:
             self._buffer[:old] = held
         self._buffer[old:size] = values
         values *= self.design.share
-        gram = np.empty((size, size))
+        # Memory is reused, and not mapped afresh, when successive requests are of one size.
+        gram = np.empty(1 << (size * size).bit_length())[: size * size].reshape(size, size)
         gram[:old, :old] = self.gram
         gram[old:] = values @ self._buffer[:size].T
         gram[:old, old:] = gram[old:, :old].T
@@ -56,8 +58,9 @@ class Store:
 
     def slots(self, terms: Sequence[Term]) -> tuple[Ints, Ints]:
         """The held terms' slots, joined, and where each term's start among them."""
-        each = [self.slots_of[term] for term in terms]
-        return np.array([slot for own in each for slot in own], dtype=np.intp), starts_of(
+        each = list(map(self.slots_of.__getitem__, terms))
+        slots = np.fromiter(chain.from_iterable(each), np.intp)
+        return slots, np.arange(len(each) + 1) if len(slots) == len(each) and all(each) else starts_of(
             list(map(len, each))
         )
 

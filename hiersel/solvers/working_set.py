@@ -1,13 +1,18 @@
 """The lasso at one λ: solved over the terms held, then checked against every other candidate."""
 
+from collections.abc import Iterable
+from functools import cached_property
+
 import numpy as np
 
 from hiersel.arrays import Floats
+from hiersel.solvers.factor import Factor
 from hiersel.solvers.penalties import Penalty
 from hiersel.solvers.problem import Problem
 from hiersel.solvers.proximal import Solution, minimise
 from hiersel.solvers.refit import refit
-from hiersel.terms import Model, Term, is_admitted, parents, with_ancestors
+from hiersel.solvers.screen import Screen
+from hiersel.terms import Model, Term, is_admitted, parents
 
 BATCH = 100
 """The most terms that join the working set at once, until it is larger than this."""
@@ -22,113 +27,117 @@ class WorkingSet:
     def __init__(
         self, problem: Problem, penalty: str, free: Model, mains: bool = True, products: bool = True
     ) -> None:
-        self.problem, self.penalty, self.free, self.mains, self.products = (
-            problem,
-            penalty,
-            free,
-            mains,
-            products,
-        )
+        self.problem, self.penalty, self.free = problem, penalty, free
+        self.mains, self.products = mains, products and problem.graph.n_products > 0
         self.model, self.added_parents = free, frozenset[Term]()
         start = refit(problem, free)
-        self.solution = Solution.of(start)
-        self.is_exact, self.scale = start.is_exact, 0.0
-        self._weights: tuple[Model | None, list[float]] = None, []
+        self.solution, self.is_exact, self.scale = Solution.of(start), start.is_exact, 0.0
+        self.factor = Factor()
+        # For the terms held: √width if a candidate, zero if free, or else inf; and each one's position.
+        self._weights = np.zeros(0)
+        self._position: dict[Term, int] = {}
+        self._held_products: list[Term] = []
+        self._unheld = problem.graph.mains & mains
+        self._hold([])
+
+    @cached_property
+    def screen(self) -> Screen:
+        return Screen(self.problem.design)
 
     def largest_lambda(self) -> float:
         """The least λ at which no candidate enters."""
         if not self.is_exact:
-            g, store = self.solution.gradient, self.problem.store
-            outside = self._outside_mains(g, 0, 5) | self._outside_products(g, 0, 5)
-            held = [term for term, weight in zip(store.terms, self._held_weights()) if 0 < weight < np.inf]
-            self.scale = max([0.0, *outside.values(), *self.problem.design.strengths(held, g).tolist()])
+            g, design = self.solution.gradient, self.problem.design
+            self.scale = float(design.main_strengths(g)[self._unheld].max(initial=0))
+            held = [term for term, weight in zip(self._position, self._held_weights()) if 0 < weight < np.inf]
+            outside = self._outside_products(g, self.scale, 5)
+            self.scale = max([self.scale, *outside.values(), *design.strengths(held, g).tolist()])
         return self.scale
 
     def solve(self, lam: float, following: float) -> None:
         """Move to λ. Terms that the strong rule expects at the `following` λ are held in advance."""
         store, previous = self.problem.store, self.model
-        floor = max(2 * following - lam, 0.8 * lam)
+        floor, tolerance = max(2 * following - lam, 0.8 * lam), 1e-8 * lam + 1e-12 * self.scale + 1e-300
         while True:
-            weights = np.array(self._held_weights())
-            levels = np.where(weights < np.inf, lam, 1) * weights
-            penalty = Penalty(self.penalty, store.starts, levels, 1e-8 * lam + 1e-12 * self.scale + 1e-300)
-            start = self.solution
-            if start.coefs[
-                (barred := np.repeat(weights == np.inf, np.diff(store.starts))[: len(start.coefs)])
-            ].any():
-                start = Solution(self.problem, np.where(barred, 0, start.coefs), start.intercept)
-            self.solution = minimise(start, penalty.solve, penalty.value)
-            g, count, limit = self.solution.gradient, max(BATCH, len(weights)), lam + penalty.tolerance
+            weights = self._held_weights()
+            levels = weights * lam if lam else np.where(weights < np.inf, 0, np.inf)
+            factor = self.factor if self.problem.family.is_quadratic else None
+            penalty = Penalty(self.penalty, store.starts, levels, tolerance, factor)
+            self.solution = minimise(self.solution, penalty.solve, penalty.value)
+            g, count = self.solution.gradient, max(BATCH, len(weights))
             outside = self._outside_products(g, floor, count)
-            if max(outside.values(), default=0) <= limit:  # the products are the cheaper check
+            if max(outside.values(), default=0) <= lam + tolerance:  # the products are the cheaper check
                 outside |= self._outside_mains(g, floor, count)
-            held = len(store.terms)
-            store.add(outside)
-            if max(outside.values(), default=0) <= limit:
+            self._hold(outside)
+            if max(outside.values(), default=0) <= lam + tolerance:
                 break
-        nonzero = np.flatnonzero(penalty.sizes(self.solution.coefs)[:held]).tolist()
-        active = self.free.union([store.terms[i] for i in nonzero])
+        nonzero = penalty.sizes(self.solution.coefs).nonzero()[0].tolist()
+        active = self.free.union(map(store.terms.__getitem__, nonzero))
         self.model = self._completed(active, previous)
         self.added_parents = self.model - active
 
+    def _hold(self, terms: Iterable[Term]) -> None:
+        store = self.problem.store
+        store.add(terms)
+        if new := store.terms[len(self._position) :]:
+            is_open = [self.mains if len(term) == 1 else self.products for term in new]
+            roots = [len(store.slots_of[term]) ** 0.5 if may else np.inf for term, may in zip(new, is_open)]
+            self._weights = np.append(self._weights, [0 if t in self.free else r for t, r in zip(new, roots)])
+            self._position.update(zip(new, range(len(self._position), len(store.terms))))
+            self._held_products += [term for term in new if len(term) > 1]
+            self._unheld[[term[0] for term in new if len(term) == 1]] = False
+
     def _completed(self, active: Model, previous: Model) -> Model:
         """An active product was admitted by the previous model, which therefore has the parents it needs."""
-        hierarchy = self.problem.hierarchy
-        while orphans := [
-            term for term in active if len(term) > 1 and not is_admitted(term, active, hierarchy)
-        ]:
+        while orphans := self._not_admitted(active.intersection(self._held_products), active):
             active = active.union(*(previous.intersection(parents(term)) for term in orphans))
         return active
 
-    def _held_weights(self) -> list[float]:
-        """√width for each held candidate, zero for a parent in the model, and inf for what is barred."""
-        store, hierarchy, model = self.problem.store, self.problem.hierarchy, self.model
-        weights = self._weights[1] if self._weights[0] == model else []
-        if len(weights) < len(store.terms):
-            free = self.free
-            if hierarchy != "none":
-                free |= model & with_ancestors(parent for term in model for parent in parents(term))
-            for term in store.terms[len(weights) :]:
-                is_open = (
-                    self.mains if len(term) == 1 else self.products and is_admitted(term, model, hierarchy)
-                )
-                weights.append(
-                    0.0 if term in free else len(store.slots_of[term]) ** 0.5 if is_open else np.inf
-                )
-        self._weights = model, weights
+    def _not_admitted(self, products: Iterable[Term], model: Model) -> list[Term]:
+        hierarchy = self.problem.hierarchy
+        return [] if hierarchy == "none" else [t for t in products if not is_admitted(t, model, hierarchy)]
+
+    def _held_weights(self) -> Floats:
+        """The multiple of λ that each held term is charged now: a parent in the model goes free."""
+        weights, model = self._weights.copy(), self.model
+        if self.problem.hierarchy != "none" and self._held_products:
+            free = model & {
+                parent for term in model.intersection(self._held_products) for parent in parents(term)
+            }
+            weights[[self._position[term] for term in free]] = 0
+            weights[[self._position[term] for term in self._not_admitted(self._held_products, model)]] = (
+                np.inf
+            )
         return weights
 
     def _outside_mains(self, g: Floats, floor: float, count: int) -> dict[Term, float]:
         """The strongest main effects above `floor` that are not held."""
-        graph, held = self.problem.graph, self.problem.store.slots_of
-        if not self.mains or (
-            len(held) >= graph.counts[1] and sum(len(t) == 1 for t in held) >= len(graph.classes)
-        ):
+        if not self._unheld.any():
             return {}
-        strengths = self.problem.design.main_strengths(g)
-        above = np.flatnonzero((strengths > floor) & graph.mains)
-        above = above[np.argsort(-strengths[above], kind="stable")[: count + len(held)]]
-        found = [
-            ((j,), value) for j, value in zip(above.tolist(), strengths[above].tolist()) if (j,) not in held
-        ]
-        return dict(found[:count])
+        suspects = (self._unheld & (self.screen.bounds(g) > floor)).nonzero()[0]
+        strengths = self.problem.design.main_strengths(g, suspects)
+        best = (-strengths).argsort(kind="stable")[:count]
+        return {
+            (j,): value
+            for j, value in zip(suspects[best].tolist(), strengths[best].tolist())
+            if value > floor
+        }
 
     def _outside_products(self, g: Floats, floor: float, count: int) -> dict[Term, float]:
         """The strongest products above `floor` that the model admits and that are not held."""
         problem, model = self.problem, self.model
         graph, scanner, held = problem.graph, problem.scanner, problem.store.slots_of
-        if not self.products or not graph.count_admitted(model, problem.hierarchy):
+        if not self.products:
             return {}
         left, right = graph.pairs_admitted(model, problem.hierarchy)
         # The scan has float32's accuracy, and for blocks gives bounds, so that any may turn out weaker.
         lower, most = floor * 0.999, 2**62 if problem.design.has_blocks else count + len(held)
         if problem.hierarchy == "none":
-            pairs = scanner.all_pairs(g, most, floor=lower, bounded=True)
+            terms = scanner.all_pairs(g, most, floor=lower, bounded=True).terms
+            terms += scanner.squares(left, g, most, floor=lower).terms
         else:
-            pairs = scanner.pairs(left, right, g, most, floor=lower, bounded=True)
-        terms = pairs.terms + scanner.squares(left, g, most, floor=lower).terms
+            terms = scanner.pairs(left, right, g, most, floor=lower, bounded=True, squares=True).terms
         terms = [term for term in terms + graph.higher_admitted(model, problem.hierarchy) if term not in held]
-        strengths = problem.design.strengths(terms, g)
-        return {
-            terms[i]: strengths[i] for i in np.argsort(-strengths)[:count].tolist() if strengths[i] > floor
-        }
+        strengths = problem.design.strengths(terms, g).tolist()
+        best = sorted(zip(terms, strengths), key=lambda each: -each[1])[:count]
+        return {term: strength for term, strength in best if strength > floor}
