@@ -65,7 +65,7 @@ def heredity(
     shift
         The coding, as in `recode`. By default it is the data's own. Units do not matter.
     alpha
-        The level of each test.
+        The level of each test. The products of a shrunken fit share it among all that the model admits.
     data, weights
         The training rows of a loaded fit, and their weights if these were a vector.
 
@@ -116,10 +116,13 @@ def _tests(fit: Fit, change: Change, alpha: float) -> dict[Term, tuple[float, fl
         chances = fdtrc(df, family.n - estimate.rank - 1, statistics / df)
     else:
         chances = chdtrc(df, statistics)
+    # A penalty lets in the luckiest of the products that it admits, so for those the level is shared out.
+    admitted = 1 if fit.record.refitted else max(fit.path.graph.count_admitted(estimate.model, "strong"), 1)
     tests = {}
     for (term, at), statistic, rank, chance in zip(own.items(), statistics, ranks, chances):
+        level = alpha if len(term) == 1 else alpha / admitted
         value, error = (coefs[at[0]], V[at[0], at[0]] ** 0.5) if len(at) == 1 else (np.nan, np.nan)
-        tests[term] = value, error, statistic, rank, bool(chance < alpha)
+        tests[term] = value, error, statistic, rank, bool(chance < level)
     return tests
 
 

@@ -181,5 +181,7 @@ def _sentences(fit: Fit, table: pd.DataFrame, tests: int, is_whole: bool) -> Ite
             yield f"The formula does not offer {found['term'].iloc[0]}. Add it, or cross all with ^2."
         elif about.method != "forward" or about.options["two_stage"] or not about.options["lookahead"]:
             yield "hiersel.forward looks for such products by default."
+        else:
+            yield "The look-ahead can pass over a product that does not pay for its parents. force= adds it."
     if not is_whole:
         yield "Only squares and pairs with a variable in the model were scanned. all_pairs=True scans all."

@@ -76,20 +76,23 @@ def _clip(design: Design) -> _Clipped:
     widths[list(wide)] += 1
     starts, owners = starts_of(widths), np.repeat(np.arange(len(widths)), widths)
     sources = np.minimum(np.arange(len(owners)) - starts[owners] + design.starts[owners], len(design.Z) - 1)
-    values, share = design.Z[sources], design.share
+    # Single precision halves the time and the memory, and a test needs no more.
+    share, values = design.share.astype(np.float32), np.empty((len(owners), design.n), dtype=np.float32)
+    for piece in pieces(len(values), design.n):
+        values[piece] = design.Z[sources[piece]]
     for j, codes in wide.items():
-        values[starts[j] : starts[j + 1]] = codes == np.arange(widths[j])[:, None]
+        indicators = codes == np.arange(widths[j])[:, None]
+        values[starts[j] : starts[j + 1]] = indicators - (indicators @ share)[:, None]
     inside = np.empty(values.shape, dtype=bool)
-    for piece in pieces(len(values), design.n, 2**15):
+    for piece in pieces(len(values), design.n, 2**16):
         part = values[piece]
-        part -= (part @ share)[:, None]
-        for _ in range(2):  # Newton's steps, from the mean
-            size = np.abs(part)
-            limit = CLIP * (size @ share)[:, None]
-            np.less_equal(size, limit, out=inside[piece])
-            part -= (np.clip(part, -limit, limit) @ share / (inside[piece] @ share))[:, None]
-        np.clip(part, -limit, limit, out=part)
-        standardise(part, share, 1e-12)
+        for _ in range(2):  # Newton's steps, from the mean, on a scale where the limits are ±1
+            part /= np.maximum(CLIP * (np.abs(part) @ share), 1e-30)[:, None]
+            kept = np.clip(part, -1, 1)
+            np.equal(kept, part, out=inside[piece])
+            part -= (kept @ share / (inside[piece] @ share))[:, None]
+        np.clip(part, -1, 1, out=part)
+        standardise(part, share, 1e-6)
     return _Clipped(values, inside, owners, share)
 
 

@@ -196,6 +196,8 @@ def _sentences(
         yield "A two-stage method cannot be trusted on these data."
     elif asymmetric:
         yield "A two-stage method has no guarantee on these data."
+    elif overlooked:
+        yield "The conditions for a two-stage method hold, but its first stage needs more rows than these."
     else:
         yield "The conditions for a two-stage method hold on these data."
     made = counted(tests, "test")
@@ -211,7 +213,7 @@ def _sentences(
     else:
         yield "Visibility holds: every important variable shows in the main-effects fit."
     if faint := [name for name in overlooked if name not in hidden]:
-        yield f"With only these rows, two-stage forward selection still misses {listing(faint, 10)}."
+        yield f"On these rows two-stage forward selection misses {listing(faint, 10)}."
     if family != "gaussian":
         yield f"The theory is for least squares, so for a {family} model symmetry is only a guide."
     if asymmetric or overlooked:

@@ -1,0 +1,107 @@
+"""The products that a search did not consider, against brute force."""
+
+from itertools import combinations_with_replacement
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import hiersel
+from hiersel import HierselError
+from hiersel.simulate import quadratic, turlach
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_turlach(seed):
+    hard, easy = (turlach(c=c, seed=seed).data for c in (0.5, 0.3))
+    staged = hiersel.forward("y ~ .^2", hard, two_stage=True)
+    assert "x1" not in staged.terms
+    assert "I(x1^2)" in hiersel.forward("y ~ .^2", easy, two_stage=True).terms
+    assert all("I(x1^2)" in hiersel.forward("y ~ .^2", data).terms for data in (hard, easy))
+    assert staged.missed().loc[0, ["term", "stands_out", "missing_parents"]].tolist() == [
+        "I(x1^2)",
+        True,
+        "x1",
+    ]
+
+
+def test_the_scan_finds_the_best_products_of_all():
+    n, p = 400, 40
+    data = quadratic(n, p, {"x1": 2, "x2": 2, "x1:x30": 0.4, "x20:x21": 0.5}, rho=0.3).data
+    fit = hiersel.forward("y ~ .^2", data, two_stage=True)
+    assert fit.terms == ["x1", "x2"]
+    X, y = data.to_numpy()[:, :p], data.y.to_numpy()
+
+    def rss(columns):
+        return np.linalg.lstsq(np.column_stack([np.ones(n), *columns]), y)[1][0]
+
+    gains = {}
+    for j, k in combinations_with_replacement(range(p), 2):
+        mains = [X[:, i] for i in {0, 1, j, k}]
+        if len(mains) > 2:
+            name = f"I(x{j + 1}^2)" if j == k else f"x{j + 1}:x{k + 1}"
+            gains[name] = (n - len(mains) - 2.5) * np.log(rss(mains) / rss([*mains, X[:, j] * X[:, k]]))
+    best = pd.Series(gains).nlargest(5)
+    table = fit.missed(count=5)
+    assert table["term"].tolist() == best.index.tolist()
+    np.testing.assert_allclose(table["gain"], best)
+
+
+def test_every_family_with_a_factor(mixed, family, response):
+    data = mixed(lambda d: 0.6 * d.a + 0.7 * d.c * ((d.g == "q") * 1 - (d.g == "r")))
+    table = hiersel.forward(f"{response} ~ .^2", data, family=family, max_terms=1).missed()
+    assert table.loc[0, ["term", "df", "stands_out", "offered"]].tolist() == ["c:g", 2, True, True]
+
+
+def test_products_that_the_formula_left_out():
+    data = quadratic(300, 6, {"x1": 2, "x2": 2, "x1:x2": 1}).data
+    table = hiersel.forward("y ~ .", data).missed()
+    assert table.loc[0, ["term", "missing_parents", "offered"]].tolist() == ["x1:x2", "", False]
+    assert "does not offer x1:x2" in table.verdict
+    assert not hiersel.forward("y ~ .", data, squares=False).missed(count=50).term.str.contains("I").any()
+
+
+def test_candidates_are_not_listed(turlach_fit):
+    table = turlach_fit.missed(count=100)
+    assert len(table) == 55 - 15
+    assert (table["missing_parents"] != "").all()
+    assert repr(table).startswith("Nothing seems to be missed")
+
+
+def test_heavy_tailed_noise_seldom_stands_out():
+    alarms = 0
+    for seed in range(40):
+        data = quadratic(200, 30, {"x1": 2}, predictors="lognormal", sigma=0, seed=seed).data
+        data["y"] += np.random.default_rng(seed + 100).standard_t(3, 200)
+        alarms += hiersel.forward("y ~ .^2", data, two_stage=True).missed(count=3).stands_out.any()
+    assert alarms <= 5
+
+
+def test_a_partial_scan_says_so():
+    fit = hiersel.forward("y ~ .^2", quadratic(300, 60, {"x1": 2, "x40:x50": 1}).data, lookahead=False)
+    assert fit.missed().term[0] == "x40:x50"
+    partial = fit.missed(all_pairs=False)
+    assert "x40:x50" not in partial.term.tolist()
+    assert "all_pairs=True" in partial.verdict
+
+
+def test_an_exact_fit_leaves_nothing():
+    table = hiersel.forward("y ~ .^2", turlach(sigma=0).data).missed()
+    assert table.empty
+    assert "term" in table.columns
+
+
+def test_a_loaded_fit_takes_its_rows(turlach_fit, tmp_path):
+    turlach_fit.save(tmp_path / "fit.json")
+    loaded = hiersel.load(tmp_path / "fit.json")
+    with pytest.raises(HierselError, match="data="):
+        loaded.missed()
+    with pytest.raises(HierselError, match="not the data"):
+        loaded.missed(turlach(seed=1).data)
+    pd.testing.assert_frame_equal(loaded.missed(turlach().data), turlach_fit.missed())
+
+
+@pytest.mark.parametrize("options", [{"count": 0}, {"count": 10**6}, {"alpha": 0}, {"all_pairs": "yes"}])
+def test_refusals(turlach_fit, options):
+    with pytest.raises(HierselError, match=next(iter(options))):
+        turlach_fit.missed(**options)
