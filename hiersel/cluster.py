@@ -14,8 +14,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import cloudpickle
 from distributed import Client, WorkerPlugin, get_worker
-from distributed.protocol.pickle import dumps
 
 PART_BYTES = 2**28
 """Dask's messages cannot hold a string of over 2 GB."""
@@ -52,7 +52,7 @@ class Shipment:
     """Data on a cluster's workers. They let it go when this object does."""
 
     def __init__(self, client: Client, shared: Any) -> None:
-        content, key = dumps(shared), uuid.uuid4().hex
+        content, key = cloudpickle.dumps(shared), uuid.uuid4().hex
         starts = range(0, len(content), PART_BYTES)
         self.client, self.receipt = client, Receipt(tuple(f"hiersel-{key}-{start}" for start in starts))
         weakref.finalize(self, _recall, client, self.receipt)

@@ -12,6 +12,7 @@ from scipy.special import stdtrit
 
 from hiersel.arrays import Floats, Ints
 from hiersel.errors import HierselError, counted, listing, warn
+from hiersel.formula.sample import Sample
 from hiersel.formula.spelling import spell_term
 from hiersel.parallel import Progress, run_tasks
 from hiersel.resampling.estimation import Coefficient, estimate
@@ -196,8 +197,12 @@ def _split(splitter: Splitter, number: int, alone: bool = False) -> _Split:
 
 
 def _frame(kind: str, rows: Mapping[str, Sequence[Any]], columns: Sequence[str]) -> pd.DataFrame:
-    kinds = {name: {"df": int, "term": str}.get(name, float) for name in columns}
-    return pd.DataFrame(list(rows.values()), pd.Index(list(rows), str, name=kind), columns).astype(kinds)
+    kinds = {"df": int, "term": str}
+    values = {
+        name: np.array([row[i] for row in rows.values()], kinds.get(name, float))
+        for i, name in enumerate(columns)
+    }
+    return pd.DataFrame(values, pd.Index(list(rows), str, name=kind))
 
 
 def _from_one(splitter: Splitter, split: _Split, level: float) -> Inference:
@@ -221,10 +226,6 @@ def _from_one(splitter: Splitter, split: _Split, level: float) -> Inference:
         "for multiple tests, and say nothing of terms that were not selected.",
         "Another seed may select another model. Do not pick among seeds: combine them with splits=50.",
     ]
-    if not terms:
-        notes = ["No term was selected, so there is nothing to test. That is no evidence against an effect."]
-    if with_children:
-        notes.insert(0, _CODING_NOTE)
     if added := [name for term, name in names.items() if term not in split.selected]:
         notes.append(f"Not selected, but fitted as parents of selected terms: {listing(added)}.")
     if unknown := [name for name, row in coefficients.items() if np.isnan(row[1])]:
@@ -242,29 +243,30 @@ def _from_one(splitter: Splitter, split: _Split, level: float) -> Inference:
         sample.table.index[held_out],
         with_children,
         [*splitter.facts(), ("Split", f"{rows}, with {errors} standard errors")],
-        [*notes, *_troubles([split]), *sample.dropped],
+        _all_notes(sample, [split], notes),
     )
 
 
-_CODING_NOTE = (
-    "* Depends on the coding: this is the effect where its partners are zero or at their reference level. "
-    "To ask whether a variable matters, read its test in the second table."
-)
-
-
-def _troubles(splits: Sequence[_Split]) -> Iterator[str]:
+def _all_notes(sample: Sample, splits: Sequence[_Split], own: list[str]) -> list[str]:
     def where(count: int) -> str:
         return "the held-out rows" + (f" of {counted(count, 'split')}" if len(splits) > 1 else "")
 
+    order = max((len(term) for split in splits for term in split.terms), default=0)
+    coding = (
+        "* Depends on the coding: this is the effect where its partners are zero or at their reference "
+        "level. To ask whether a variable matters, read its test in the second table."
+    )
+    empty = "No term was selected, so there is nothing to test. That is no evidence against an effect."
+    notes = [*[coding] * (order > 1), *own] if order else [empty]
     if count := sum(split.is_separated for split in splits):
-        yield (
+        notes.append(
             f"The outcome is perfectly separated in {where(count)}. The estimates there are Firth's, and "
             "their standard errors no less than the model's own."
         )
     if count := sum(not split.converged for split in splits):
-        note = f"The fit to {where(count)} did not converge. Look for nearly collinear predictors."
-        warn(note)
-        yield note
+        notes.append(f"The fit to {where(count)} did not converge. Look for nearly collinear predictors.")
+        warn(notes[-1])
+    return [*notes, *sample.dropped]
 
 
 def _from_many(splitter: Splitter, splits: Sequence[_Split]) -> Inference:
@@ -288,7 +290,7 @@ def _from_many(splitter: Splitter, splits: Sequence[_Split]) -> Inference:
         None,
         with_children,
         [*splitter.facts(), ("Splits", rows)],
-        [*[_CODING_NOTE] * bool(with_children), *notes, *_troubles(splits), *sample.dropped],
+        _all_notes(sample, splits, notes),
     )
 
 

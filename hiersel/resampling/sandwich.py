@@ -16,9 +16,8 @@ from scipy.special import fdtrc
 from hiersel.arrays import Floats, Ints
 from hiersel.families import Cox, Family
 
-EXACT = 1e-8
-"""A unit whose leverage is this near one is fitted exactly, and its residual says nothing."""
-POWER = 0.5
+EXACT, NEGLIGIBLE = 1 - 1e-6, 1e-3
+"""Leverages. A unit of the first is fitted exactly, so that its residual says nothing."""
 
 
 class Test(NamedTuple):
@@ -52,38 +51,45 @@ def by_row(family: Family, X: Floats, eta: Floats) -> tuple[Floats, Floats]:
     return X * g, X * np.sqrt(h)
 
 
+class _Units(NamedTuple):
+    """Units of one size. The information of each has the eigenvectors `directions` and values `leverages`."""
+
+    directions: Floats
+    leverages: Floats
+
+    @property
+    def inflation(self) -> Floats:
+        """What undoes the shrinking of the residuals by the fit."""
+        return np.where(self.leverages < EXACT, 1 - self.leverages, 1) ** -0.5
+
+
 @dataclass(frozen=True, eq=False)
 class Sandwich:
     """The covariance of coefficients whose information is the identity.
 
-    `blind` spans the directions that rest on one unit alone. `reach` has a stack (units, m, d) for
-    each size of unit: its length along a direction says how much of the estimated variance the unit decides.
+    `blind` spans the directions that rest on one unit alone.
     """
 
     covariance: Floats
     blind: Floats
-    reach: list[Floats]
-    units: int
+    stacks: list[_Units]
 
     @classmethod
     def of(cls, scores: Floats, roots: Floats, units: Ints) -> "Sandwich":
         """From the results of `by_row`, and the number of each row's unit."""
         d = len(scores)
-        covariance, blind, reach = np.zeros((d, d)), np.zeros((d, d)), []
+        covariance, blind, stacks = np.zeros((d, d)), np.zeros((d, d)), []
         for rows in _by_size(units):
             _, lengths, directions = np.linalg.svd(roots.T[rows], full_matrices=False)
-            is_exact = 1 - lengths**2 < EXACT
-            spare = np.where(is_exact, 1, 1 - lengths**2)
+            stacks.append(stack := _Units(directions, lengths**2))
             total = scores.T[rows].sum(axis=1)
-            along = np.einsum("umd,ud->um", directions, total)
-            total += np.einsum("um,umd->ud", along * (spare**-POWER - 1), directions)
+            growth = np.einsum("umd,ud->um", directions, total) * (stack.inflation - 1)
+            total += np.einsum("um,umd->ud", growth, directions)
             covariance += total.T @ total
-            blind += directions[is_exact].T @ directions[is_exact]
-            # Residuals are tied to their neighbours', most of all in a cell of two rows. With this factor a
-            # cell of m rows has m − 1 degrees of freedom.
-            reach.append(directions * (lengths * np.maximum(spare, 0.5) ** -0.25)[:, :, None])
+            exact = directions[stack.leverages >= EXACT]
+            blind += exact.T @ exact
         values, vectors = np.linalg.eigh(blind)
-        return cls(covariance, vectors[:, values > EXACT].T, reach, len(np.unique(units)))
+        return cls(covariance, vectors[:, values > 1e-8].T, stacks)
 
     def test(self, contrasts: Floats, coefs: Floats) -> Test:
         """Test that `contrasts @ coefs` is zero, in those directions that can be judged."""
@@ -92,14 +98,30 @@ class Sandwich:
             return UNTESTABLE
         covariance, q = basis @ self.covariance @ basis.T, len(basis)
         total = max(float(np.trace(covariance)), 1e-150)
-        effective = max(float(np.sum((covariance / total) ** 2)), 1 / q) ** -1
-        noise = 0.0
-        for stack in self.reach:
-            part = (stack.reshape(-1, stack.shape[2]) @ basis.T).reshape(*stack.shape[:2], q)
-            noise += float(np.sum(np.einsum("uaq,ubq->uab", part, part) ** 2))
-        error_df = float(np.clip(effective * q / noise, 1, effective * max(self.units - 1, 1)))
+        effective = 1 / max(float(np.sum((covariance / total) ** 2)), 1 / q)
+        error_df = max(effective * q / self._unsteadiness(basis), 1)
         statistic = float(np.sum((basis @ coefs) ** 2)) / total
         return Test(q, error_df, float(fdtrc(effective, error_df, statistic)))
+
+    def _unsteadiness(self, basis: Floats) -> float:
+        """Half the variance of the covariance's trace over an orthonormal basis C, if the model is right.
+
+        With Sᵢ the information of unit i and Fᵢ = Sᵢ(I − Sᵢ)^−½·Cᵀ, it is Σ‖C·Sᵢ·Cᵀ‖² + Σ_{i≠j}‖FᵢᵀFⱼ‖².
+        The second sum is for the residuals' correlation, and leaves out units of negligible leverage.
+        """
+        total, crossed = 0.0, np.zeros_like(self.covariance)
+        for stack in self.stacks:
+            parts = np.tensordot(stack.directions, basis, (2, 1))
+            total += np.sum(_outer(parts * np.sqrt(stack.leverages)[:, :, None]) ** 2)
+            tied = stack.leverages[:, 0] > NEGLIGIBLE
+            own = _outer(parts[tied] * (stack.leverages * stack.inflation)[tied, :, None])
+            crossed += np.tensordot(stack.directions[tied], own @ stack.directions[tied], ((0, 1), (0, 1)))
+            total -= np.sum(own**2)
+        return float(total + np.sum(crossed**2))
+
+
+def _outer(stack: Floats) -> Floats:
+    return np.einsum("uaq,ubq->uab", stack, stack)
 
 
 def orthogonal_part(rows: Floats, others: Floats) -> Floats:

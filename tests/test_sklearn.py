@@ -1,0 +1,93 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.datasets import load_iris
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+
+import hiersel
+from hiersel import HierselError
+from hiersel.sklearn import HierselClassifier, HierselRegressor
+
+EFFECTS = {"x1": 2, "x2": 2, "x1:x2": 2}
+
+
+def split(family="gaussian"):
+    data = hiersel.simulate.quadratic(300, 5, EFFECTS, family=family).data
+    return data, data.drop(columns="y"), data["y"]
+
+
+@pytest.mark.filterwarnings("ignore::hiersel.HierselWarning")
+@pytest.mark.parametrize("method", ["forward", "lasso"])
+@pytest.mark.parametrize("kind", [HierselRegressor, HierselClassifier])
+def test_scikit_learns_own_checks(kind, method):
+    results = check_estimator(kind(method=method), on_skip=None)
+    assert sum(each["status"] == "passed" for each in results) > 45
+    check_dataframe_column_names_consistency(kind.__name__, kind(method=method))
+
+
+@pytest.mark.parametrize("method", ["forward", "lasso", "convex"])
+def test_the_regressor_is_the_call(method):
+    data, X, y = split()
+    model = HierselRegressor(method=method, options={"folds": 3}).fit(X, y)
+    fit = getattr(hiersel, method)("y ~ .^2", data, folds=3)
+    assert model.terms_ == fit.terms
+    np.testing.assert_allclose(model.predict(X), fit.predict(data))
+
+
+def test_the_classifier_is_the_call_and_keeps_its_labels():
+    data, X, y = split("binomial")
+    model = HierselClassifier().fit(X.to_numpy(), np.where(y, "yes", "no"))
+    chances = hiersel.forward("y ~ .^2", data, family="binomial").predict()
+    assert model.terms_ == ["x0", "x1", "x0:x1"]
+    np.testing.assert_allclose(
+        model.predict_proba(X.to_numpy()), np.column_stack([1 - chances, chances]), 0, 1e-9
+    )
+    assert model.predict(X.to_numpy()).tolist() == np.where(chances > 0.5, "yes", "no").tolist()
+
+
+@pytest.mark.parametrize("convert", [pd.DataFrame, pl.from_pandas])
+def test_a_frame_keeps_its_factors_and_names_and_rows_are_matched_by_position(convert):
+    _, X, y = split()
+    X = X.rename(columns={"x1": "y", "x2": "a b"}).assign(g=np.tile(list("pqr"), 100))
+    y = (y + 5 * (X.g == "q")).set_axis(X.index[::-1])
+    model = HierselRegressor().fit(convert(X), y)
+    assert model.terms_ == ["y", "`a b`", "g", "y:`a b`"]
+    assert model.score(convert(X), y) > 0.9
+
+
+def test_in_a_pipeline_under_a_grid_search():
+    _, X, y = split()
+    X = X.mask(np.eye(300, 5, dtype=bool))
+    pipeline = make_pipeline(SimpleImputer().set_output(transform="pandas"), HierselRegressor())
+    search = GridSearchCV(pipeline, {"hierselregressor__terms": [".", ".^2"]}, cv=3).fit(X, y)
+    assert search.best_params_ == {"hierselregressor__terms": ".^2"}
+    assert "x1:x2" in search.best_estimator_[-1].terms_
+
+
+def test_counts_by_an_option():
+    data = hiersel.simulate.quadratic(200, 3, {"x1": 0.5}, family="poisson").data
+    model = HierselRegressor(options={"family": "poisson"}).fit(data[["x1", "x2"]], data.y)
+    np.testing.assert_allclose(model.result_.params, hiersel.forward("y ~ x1", data, family="poisson").params)
+
+
+@pytest.mark.filterwarnings("ignore:The outcome is perfectly separated")
+def test_three_classes_need_one_against_the_rest():
+    X, y = load_iris(return_X_y=True)
+    with pytest.raises(HierselError, match="OneVsRestClassifier"):
+        HierselClassifier().fit(X, y)
+    assert OneVsRestClassifier(HierselClassifier()).fit(X, y).score(X, y) > 0.9
+
+
+def test_refusals():
+    _, X, y = split()
+    with pytest.raises(HierselError, match=r"missing values .* in 'x3'"):
+        HierselRegressor().fit(X.assign(x3=X.x3.shift()), y)
+    with pytest.raises(HierselError, match="right side"):
+        HierselRegressor("y ~ .").fit(X, y)
+    with pytest.raises(HierselError, match="no option 'penalty'"):
+        HierselRegressor(options={"penalty": "mcp"}).fit(X, y)
