@@ -59,7 +59,7 @@ class Host:
         return self.describe(selection.run(selection.request(method, formula, data, **options)))
 
     def describe(self, fit: Fit) -> Values:
-        """All that the R object holds. `saved` is the text of a saved file, and `formula` is in Python's names."""
+        """All that the R object holds. `saved` is a saved file's text, and `formula` has Python's names."""
         training = fit.path.rows("This")
         rows, link = training.sample.table.rows, fit.predict(type="link").to_numpy()
         return {

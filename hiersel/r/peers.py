@@ -33,11 +33,11 @@ Answer = dict[str, Any]
 
 def check_size(package: str, n: int, columns: int) -> None:
     if n * columns > MAX_CELLS:
+        ours = "hiersel.lasso with hierarchy='none'" if package == "glmnet" else "hiersel.convex"
         raise HierselError(
-            f"{package} would need a matrix of {n:,} rows by {columns:,} columns, {n * columns * 8 / 1e9:,.1f} GB, "
-            f"and the limit is {MAX_CELLS * 8 / 1e9:.1f} GB. Offer fewer terms, or use "
-            + ("hiersel.lasso with hierarchy='none'" if package == "glmnet" else "hiersel.convex")
-            + ", which never builds it."
+            f"{package} would need a matrix of {n:,} rows by {columns:,} columns, "
+            f"{n * columns * 8 / 1e9:,.1f} GB, and the limit is {MAX_CELLS * 8 / 1e9:.1f} GB. "
+            f"Offer fewer terms, or use {ours}, which never builds it."
         )
 
 
@@ -153,7 +153,7 @@ def hiernet_path(
     variables = np.flatnonzero(graph.mains)
     if np.any(design.ranks > 1):
         raise HierselError(
-            "hierNet has no factors of over two levels, and no splines. Leave those out, or use hiersel.convex."
+            "hierNet has no factors of over two levels, and no splines. Drop them, or use hiersel.convex."
         )
     factors = [j for j in variables.tolist() if j in design.codes]
     design.columns(list(itertools.combinations(factors, 2)))  # to learn which are skipped

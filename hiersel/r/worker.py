@@ -8,6 +8,7 @@ import os
 import pickle
 import sys
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 
@@ -16,7 +17,7 @@ def serve() -> None:
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
 
-    import rpy2.rinterface as ri
+    ri: Any = import_module("rpy2.rinterface")
 
     ri.embedded.set_initoptions(("hiersel", "--quiet", "--no-save", "--no-restore"))
     ri.initr(interactive=False)
@@ -31,7 +32,7 @@ def serve() -> None:
         array = np.asarray(value)
         flat = array.ravel(order="F")
         if array.dtype.kind in "fiu":
-            vector = ri.FloatSexpVector.from_memoryview(memoryview(flat.astype(float, copy=False)))
+            vector = ri.FloatSexpVector.from_memoryview(flat.astype(float, copy=False).data)
         else:
             vector = (ri.BoolSexpVector if array.dtype.kind == "b" else ri.StrSexpVector)(flat.tolist())
         if array.ndim > 1:
@@ -46,7 +47,8 @@ def serve() -> None:
         if value.typeof == ri.RTYPES.STRSXP:
             return list(value)
         shape = tuple(value.do_slot("dim")) if "dim" in value.list_attrs() else -1
-        return np.array(list(value)).reshape(shape, order="F")
+        flat = np.array(value.memoryview()).ravel(order="F") if len(value) else np.zeros(0)
+        return flat.astype(bool if value.typeof == ri.RTYPES.LGLSXP else flat.dtype).reshape(shape, order="F")
 
     load = cache(ri.evalr("function(file) { sys.source(file, e <- new.env()); e }"))
     while True:

@@ -72,8 +72,8 @@ class Comparison:
     def _repr_html_(self) -> str:
         tables = "".join(part.to_html(border=0) for part in self._shown())
         return (
-            f'<div class="tex2jax_ignore mathjax_ignore"><p><strong>{escape(self.heading)}</strong></p>{tables}'
-            f"<p><small>{'<br>'.join(map(escape, self._notes()))}</small></p></div>"
+            f'<div class="tex2jax_ignore mathjax_ignore"><p><strong>{escape(self.heading)}</strong></p>'
+            f"{tables}<p><small>{'<br>'.join(map(escape, self._notes()))}</small></p></div>"
         )
 
 
@@ -129,7 +129,7 @@ def compare(
 
     fits, rows, unavailable, warned = {}, {}, {}, dict.fromkeys(sample.dropped, False)
     for method in chosen:
-        own = {"hierarchy": hierarchy} if hierarchy and method != "glmnet" else {}
+        own: dict[str, Any] = {"hierarchy": hierarchy} if hierarchy and method != "glmnet" else {}
         own = {**shared, "seed": seed, **own, **options.get(method, {})}
         try:
             with warnings.catch_warnings(record=True) as caught:

@@ -69,7 +69,7 @@ def test_without_rpy2_or_r_the_error_says_what_to_install(monkeypatch, has_rpy2,
 @pytest.mark.r
 def test_the_caller_never_loads_rpy2_and_exits_in_silence():
     code = (
-        "import sys, hiersel; hiersel.r.glmnet('y ~ .^2', hiersel.simulate.turlach(50).data, criterion='bic');"
+        "import sys, hiersel; hiersel.r.glmnet('y ~ .^2', hiersel.simulate.turlach(50).data);"
         "assert 'rpy2' not in sys.modules"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)

@@ -39,10 +39,12 @@ def test_the_loss_is_that_of_the_whole_search_repeated_in_each_fold(data, method
     assert result.fits[method].terms == call("y ~ (. - fold)^2", data, **options).terms
 
 
-def test_the_tables_count_terms_and_lacking_parents(data):
-    result = hiersel.compare(
-        "y ~ .^2", data, methods=OURS, folds="fold", options={"forward": {"hierarchy": "none"}}
-    )
+def test_the_tables_count_terms_and_lacking_parents():
+    data = hiersel.simulate.quadratic(400, 3, {}).data
+    # Without a hierarchy the product is of centred columns, so the truth must be one too.
+    data[["x2", "x3"]] -= data[["x2", "x3"]].mean()
+    data["y"] = data["x1"] + data["x2"] * data["x3"]
+    result = hiersel.compare("y ~ .^2", data, methods=OURS, options={"forward": {"hierarchy": "none"}})
     counts = result.table[["terms", "interactions", "lacking_parent"]]
     assert counts.to_numpy().tolist() == [[2, 1, 1], [4, 1, 0]]
     assert result.terms.to_dict("index") == {

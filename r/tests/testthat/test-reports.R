@@ -1,7 +1,10 @@
 turlach <- simulate_turlach(400, 6, sigma = 0.02, seed = 1)
 
 test_that("compare runs glmnet in this session, without rpy2", {
-  result <- compare(log(mpg) ~ (wt + log(hp))^2, mtcars, methods = c("forward", "glmnet"), folds = rep(1:4, 8))
+  result <- compare(
+    log(mpg) ~ (wt + log(hp))^2, mtcars,
+    methods = c("forward", "glmnet"), folds = rep(1:4, 8), options = list(glmnet = list(folds = 4))
+  )
   held <- split(mtcars, rep(1:4, 8))
   errors <- lapply(1:4, function(k) {
     log(held[[k]]$mpg) - predict(hiersel(log(mpg) ~ (wt + log(hp))^2, do.call(rbind, held[-k])), held[[k]])
