@@ -1,10 +1,17 @@
 """Independent tasks through joblib, and the progress bar of a long job."""
 
+import pickle
 import sys
 import time
+import uuid
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from dataclasses import dataclass, field
+from functools import lru_cache, partial
 from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+
+from hiersel.arrays import Ints
 
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
@@ -79,14 +86,40 @@ def _on_backend(
     if workers == 1:
         yield from map(partial(task, shared), items)
         return
-    call: Callable[[Item], Result] = partial(task, shared)
-    if client := getattr(joblib.parallel.get_active_backend()[0], "client", None):
+    backend = joblib.parallel.get_active_backend(prefer)[0]
+    if client := getattr(backend, "client", None):
         from hiersel.cluster import ship
 
         shipment = ship(client, shared)
         call = partial(shipment.receipt.call, task)
-    parallel = joblib.Parallel(workers, prefer=prefer, return_as="generator")
+    elif isinstance(backend, joblib.parallel.ThreadingBackend):
+        call = partial(task, shared)
+    else:
+        content = pickle.dumps(joblib.wrap_non_picklable_objects(shared, keep_wrapper=False))
+        call = partial(_Parcel(uuid.uuid4().int, np.frombuffer(content, np.uint8)).call, task)
+    kind = "generator" if backend.supports_return_generator else "list"
+    parallel = joblib.Parallel(workers, prefer=prefer, return_as=kind)
     # joblib limits BLAS in the processes that it starts, but threads share this process's.
     with threadpool_limits(1, "blas"):
         # An array passed as an argument would be scattered to one Dask worker, and be lost with it.
         yield from parallel(joblib.delayed(partial(call, item))() for item in items)
+
+
+@dataclass(frozen=True)
+class _Parcel:
+    """Shared data for local processes, each of which unpickles it once.
+
+    joblib would pickle it with every batch, which for a frame of 1,000 separate columns takes as long as a
+    search. As one array it goes through a memory map.
+    """
+
+    key: int
+    content: Ints = field(compare=False)
+
+    def call(self, task: Callable[[Any, Item], Result], item: Item) -> Result:
+        return task(_unpack(self), item)
+
+
+@lru_cache(maxsize=1)
+def _unpack(parcel: _Parcel) -> Any:
+    return pickle.loads(parcel.content.data)

@@ -198,7 +198,7 @@ def _split(splitter: Splitter, number: int, alone: bool = False) -> _Split:
 
 def _frame(kind: str, rows: Mapping[str, Sequence[Any]], columns: Sequence[str]) -> pd.DataFrame:
     kinds = {"df": int, "term": str}
-    values = {
+    values: dict[str, Any] = {
         name: np.array([row[i] for row in rows.values()], kinds.get(name, float))
         for i, name in enumerate(columns)
     }

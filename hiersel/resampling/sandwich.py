@@ -112,11 +112,11 @@ class Sandwich:
         total, crossed = 0.0, np.zeros_like(self.covariance)
         for stack in self.stacks:
             parts = np.tensordot(stack.directions, basis, (2, 1))
-            total += np.sum(_outer(parts * np.sqrt(stack.leverages)[:, :, None]) ** 2)
+            total += float(np.sum(_outer(parts * np.sqrt(stack.leverages)[:, :, None]) ** 2))
             tied = stack.leverages[:, 0] > NEGLIGIBLE
             own = _outer(parts[tied] * (stack.leverages * stack.inflation)[tied, :, None])
             crossed += np.tensordot(stack.directions[tied], own @ stack.directions[tied], ((0, 1), (0, 1)))
-            total -= np.sum(own**2)
+            total -= float(np.sum(own**2))
         return float(total + np.sum(crossed**2))
 
 
