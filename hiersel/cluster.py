@@ -40,12 +40,14 @@ class Receipt(NamedTuple):
     def call(self, task: Callable[[Any, Any], Any], item: Any) -> Any:
         """On a worker, `task(shared, item)`."""
         parts: list[Any] = [get_worker().plugins[name] for name in self.names]
+        first = parts[0]
         with _unpacking:
-            if parts[0].content:
-                parts[0].value = pickle.loads(b"".join(part.content for part in parts))
-                for part in parts:
+            if first.content:
+                first.content = b"".join(part.content for part in parts)
+                for part in parts[1:]:  # so that the worker never holds the data three times over
                     part.content = b""
-        return task(parts[0].value, item)
+                first.value, first.content = pickle.loads(first.content), b""
+        return task(first.value, item)
 
 
 class Shipment:

@@ -23,7 +23,7 @@ from hiersel.results.coding import variables_in
 from hiersel.terms import Model, Term, in_order, parents, with_ancestors
 
 LEAST_QUANTILE = 0.05
-MOST_SHOWN = 60
+MOST_SHOWN, MOST_COLUMNS_SHOWN = 60, 8
 
 Key = TypeVar("Key", Term, int)
 
@@ -66,12 +66,19 @@ class Inference(Printed):
     notes: Sequence[str]
 
     def _term_rows(self) -> Iterator[list[str]]:
+        """A term of one column goes by that column's name, which has the level. A few more are listed."""
         for term, row in self.table.head(MOST_SHOWN).iterrows():
-            yield [str(term) + " *" * (term in self.parents), *_cells(row)]
-            if self.coefficients is not None:
-                own = self.coefficients[self.coefficients["term"] == term]
-                for name, part in own.iterrows() if len(own) > 1 else ():
-                    yield [f"  {name}", *_cells(part.reindex(self.table.columns))]
+            own = (
+                self.table[:0]
+                if self.coefficients is None
+                else self.coefficients[self.coefficients.term == term]
+            )
+            name = own.index[0] if len(own) == 1 else term
+            yield [f"{name}{' *' * (term in self.parents)}", *_cells(row)]
+            if len(own) > MOST_COLUMNS_SHOWN:
+                yield [f"  ({len(own)} rows in .coefficients)", *[""] * len(row)]
+            elif len(own) > 1:
+                yield from ([f"  {name}", *_cells(part.reindex(row.index))] for name, part in own.iterrows())
 
     def _sections(self) -> list[Section]:
         title, notes = "Inference after selection, by sample splitting", list(self.notes)

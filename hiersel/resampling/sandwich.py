@@ -1,9 +1,9 @@
 """Sandwich tests and standard errors that allow for few rows, few groups and rare levels. Arrays only.
 
 The covariance is Bell and McCaffrey's (HC2, or CR2 for groups), with Satterthwaite degrees of freedom.
-A test of several coefficients is Rao and Scott's: the model's own Wald statistic, referred to the
-distribution that the sandwich gives it. Inverting the sandwich instead would reject far too often when
-a factor has a level of a few rows.
+A test of several coefficients inverts it, and is referred to Hotelling's T² (Pustejovsky and Tipton). That
+would reject far too often when a factor has a level of a few rows. There the test is Rao and Scott's: the
+model's own Wald statistic, referred to the distribution that the sandwich gives it.
 """
 
 from collections.abc import Iterator
@@ -18,6 +18,9 @@ from hiersel.families import Cox, Family
 
 EXACT, NEGLIGIBLE = 1 - 1e-6, 1e-3
 """Leverages. A unit of the first is fitted exactly, so that its residual says nothing."""
+STEADY = 0.21
+"""A covariance is inverted only if each of its directions rests on five units or more, and if it has twice
+as many degrees of freedom as entries. Short of that, simulated 5% tests reject in up to 9% of draws."""
 
 
 class Test(NamedTuple):
@@ -96,28 +99,40 @@ class Sandwich:
         basis = orthogonal_part(contrasts, self.blind)
         if not len(basis):
             return UNTESTABLE
-        covariance, q = basis @ self.covariance @ basis.T, len(basis)
-        total = max(float(np.trace(covariance)), 1e-150)
-        effective = 1 / max(float(np.sum((covariance / total) ** 2)), 1 / q)
-        error_df = max(effective * q / self._unsteadiness(basis), 1)
-        statistic = float(np.sum((basis @ coefs) ** 2)) / total
-        return Test(q, error_df, float(fdtrc(effective, error_df, statistic)))
+        covariance, parts, q = basis @ self.covariance @ basis.T, basis @ coefs, len(basis)
+        variances, turn = np.linalg.eigh(covariance)
+        variances = np.maximum(variances, max(1e-12 * variances[-1], 1e-150))
+        pooled_df, wishart_df, largest_share = self._steadiness(basis)
+        if largest_share <= STEADY and wishart_df >= q * (q + 1):
+            df, error_df = float(q), wishart_df - q + 1
+            statistic = np.mean((parts @ turn) ** 2 / variances) * error_df / wishart_df
+        else:
+            df = 1 / np.sum((variances / variances.sum()) ** 2)
+            error_df, statistic = max(pooled_df * df / q, 1), parts @ parts / variances.sum()
+        return Test(q, float(error_df), float(fdtrc(df, error_df, statistic)))
 
-    def _unsteadiness(self, basis: Floats) -> float:
-        """Half the variance of the covariance's trace over an orthonormal basis C, if the model is right.
+    def _steadiness(self, basis: Floats) -> tuple[float, float, float]:
+        """How well the covariance is known over an orthonormal basis C, if the model is right.
 
-        With Sᵢ the information of unit i and Fᵢ = Sᵢ(I − Sᵢ)^−½·Cᵀ, it is Σ‖C·Sᵢ·Cᵀ‖² + Σ_{i≠j}‖FᵢᵀFⱼ‖².
-        The second sum is for the residuals' correlation, and leaves out units of negligible leverage.
+        That is the degrees of freedom of its trace and of the matrix, and the largest share that one unit has
+        of the information in any direction. With Sᵢ the information of unit i and Fᵢ = Sᵢ(I − Sᵢ)^−½·Cᵀ, the
+        trace has variance 2Σ‖C·Sᵢ·Cᵀ‖² + 2Σ_{i≠j}‖FᵢᵀFⱼ‖². The second sum, for the correlation of the
+        residuals, leaves out units of negligible leverage.
         """
-        total, crossed = 0.0, np.zeros_like(self.covariance)
+        squares = traces = repeated = largest = 0.0
+        crossed, q = np.zeros_like(self.covariance), len(basis)
         for stack in self.stacks:
             parts = np.tensordot(stack.directions, basis, (2, 1))
-            total += float(np.sum(_outer(parts * np.sqrt(stack.leverages)[:, :, None]) ** 2))
+            shares = np.linalg.eigvalsh(_outer(parts * np.sqrt(stack.leverages)[:, :, None]))
+            squares += float(np.sum(shares**2))
+            traces += float(np.sum(shares.sum(axis=1) ** 2))
+            largest = max(largest, float(shares.max()))
             tied = stack.leverages[:, 0] > NEGLIGIBLE
             own = _outer(parts[tied] * (stack.leverages * stack.inflation)[tied, :, None])
             crossed += np.tensordot(stack.directions[tied], own @ stack.directions[tied], ((0, 1), (0, 1)))
-            total -= float(np.sum(own**2))
-        return float(total + np.sum(crossed**2))
+            repeated += float(np.sum(own**2))
+        total = squares + max(float(np.sum(crossed**2)) - repeated, 0)
+        return q * q / total, q * (q + 1) / (total * (1 + traces / squares)), largest
 
 
 def _outer(stack: Floats) -> Floats:

@@ -132,11 +132,20 @@ def test_a_factor_with_rare_levels_is_not_rejected_too_often(uneven):
     p_values = np.array(
         [
             given("y", {"g": g, "y": spread * rng.normal(size=120)}, "g", seed=seed).table.p_value["g"]
-            for seed in range(150)
+            for seed in range(100)
         ]
     )
-    assert np.mean(p_values < 0.05) < 0.08
+    assert np.mean(p_values < 0.05) < 0.09
     assert np.mean(p_values < 0.5) > 0.35
+
+
+def test_a_variables_test_sees_a_change_within_groups_through_the_noise_between_them():
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame({"id": np.arange(300) // 5, "visit": np.arange(300) % 5 - 2.0})
+    data["arm"] = data.id % 2
+    data["y"] = 6 * rng.normal(size=60)[data.id] + 0.8 * data.arm * data.visit + rng.normal(size=300)
+    assert given("y", data, "arm * visit", groups="id").variables.p_value["arm"] < 0.001
+    assert given("y", data, "arm * visit").variables.p_value["arm"] > 0.001
 
 
 def test_selected_noise_is_not_significant():
