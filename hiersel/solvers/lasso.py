@@ -1,10 +1,12 @@
 """The lasso path over a candidate set that grows under marginality (docs/methods.md)."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from hiersel.arrays import Floats
+from hiersel.solvers.invitation import Host
 from hiersel.solvers.problem import Problem, Step
 from hiersel.solvers.recorder import Recorder
 from hiersel.solvers.working_set import WorkingSet
@@ -25,7 +27,10 @@ def lasso_path(
 ) -> list[Step]:
     """A step for each value of λ: those given, or the default grid until the models are clearly too large."""
     if not two_stage:
-        return _trace(WorkingSet(problem, penalty, problem.forced), lambdas, Recorder(problem, refit, prune))
+        recorder = Recorder(problem, refit, prune)
+        invites = refit and prune and problem.hierarchy == "strong" and problem.graph.n_products
+        host = Host(recorder.charges) if invites else None
+        return _trace(WorkingSet(problem, penalty, problem.forced), lambdas, recorder, host)
     first = _trace(
         WorkingSet(problem, penalty, problem.forced, products=False), None, Recorder(problem, True, False)
     )
@@ -46,15 +51,20 @@ def _grid(largest: float, lambdas: Sequence[float] | None) -> Floats:
     return np.union1d(given, default[needed])[::-1]
 
 
-def _trace(working: WorkingSet, lambdas: Sequence[float] | None, recorder: Recorder) -> list[Step]:
+def _trace(
+    working: WorkingSet, lambdas: Sequence[float] | None, recorder: Recorder, host: Host | None = None
+) -> list[Step]:
     problem, wanted = working.problem, set(() if lambdas is None else lambdas)
     grid, steps = _grid(working.largest_lambda(), lambdas).tolist(), {}
     for lam, following in zip(grid, [*grid[1:], grid[-1]]):
-        working.solve(lam, following)
+        working.solve(lam, following, host.guests() if host else frozenset())
         problem.advance()
-        if lambdas is not None and lam not in wanted:
+        if lambdas is not None and lam not in wanted and not host:
             continue
         step = recorder.record(working, lam)
+        if host and recorder.estimate:
+            step = replace(step, reasons={**step.reasons, **dict.fromkeys(working.guests, "look-ahead")})
+            host.see(recorder.estimate, step.scores[problem.criterion])
         if lambdas is None and not step.eligible:
             break
         steps[lam] = step

@@ -25,6 +25,7 @@ MAX_SCAN = 2e11
 FEW_PRODUCTS = 120
 RESCORED = 30
 MAX_COLUMNS = 400
+MAX_ENTRIES = 500
 
 
 def scan_is_affordable(graph: TermGraph, n: int) -> bool:
@@ -56,7 +57,7 @@ class LookAhead:
         if self.problem.design.has_blocks and not self.is_exhaustive:
             columns = np.cumsum([math.prod(ranks[list(entry[-1])].tolist()) for entry in added])
             added = added[: np.searchsorted(columns, MAX_COLUMNS) + 1]
-        return additions(estimate, added, "candidate" if hierarchy == "none" else "look-ahead")
+        return additions(estimate, added[:MAX_ENTRIES], "candidate" if hierarchy == "none" else "look-ahead")
 
     def _is_stale(self, g: Floats) -> bool:
         """Noise terms change the residuals too, but reveal nothing, so a stalled search rescans less."""

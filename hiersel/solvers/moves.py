@@ -1,5 +1,6 @@
 """The moves of forward selection: a candidate that the model admits, or the removal of some terms."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -26,16 +27,17 @@ class Move(NamedTuple):
 
 
 def additions(estimate: Estimate, added: Sequence[Sequence[Term]], kind: str) -> list[Move]:
-    """A move for each set of terms that adds something."""
+    """A move for the best few sets of terms of each shape. Sets of one shape are charged much the same."""
     if not added:
         return []
     falls, ranks = gains(estimate, added)
-    changes = estimate.misfit_change(-falls).tolist()
-    return [
-        Move(estimate.model.union(terms), change, rank, kind)
-        for terms, change, rank in zip(added, changes, ranks.tolist())
-        if rank
-    ]
+    changes, moves = estimate.misfit_change(-falls), []
+    shapes = Counter[tuple[int, ...]]()
+    for i in changes.round(6).argsort(kind="stable").tolist():
+        shapes[shape := (ranks[i], *map(len, added[i]))] += 1
+        if ranks[i] and shapes[shape] <= 4:
+            moves.append(Move(estimate.model.union(added[i]), float(changes[i]), int(ranks[i]), kind))
+    return moves
 
 
 def strongest(estimate: Estimate, terms: Sequence[Term], count: int) -> list[Term]:

@@ -23,7 +23,10 @@ class Solved(Protocol):
 
 
 class Recorder:
-    """Turns solutions into scored steps, and knows when the path has gone far enough."""
+    """Turns solutions into scored steps, and knows when the path has gone far enough.
+
+    `whole` is the last solution's model refitted, and `estimate` is that after pruning.
+    """
 
     def __init__(self, problem: Problem, refit: bool, prune: bool) -> None:
         self.problem, self.refit = problem, refit
@@ -32,6 +35,7 @@ class Recorder:
         self.best, self.steps_when_full = (math.inf, 0), 0
         self.whole: Estimate | None = None
         self.last: Step | None = None
+        self.estimate: Estimate | None = None
 
     def _is_overgrown(self, model: Model) -> bool:
         return len(model) > 2 * self.best[1] + 20 and self.best[0] < math.inf
@@ -51,7 +55,8 @@ class Recorder:
             if not self.refit:
                 step = working.solution.step(whole.terms, self.charges, whole)
             elif is_new or self.last is None:
-                step = refitted_step(self.pruner.prune(whole) if self.pruner else whole, self.charges)
+                self.estimate = self.pruner.prune(whole) if self.pruner else whole
+                step = refitted_step(self.estimate, self.charges)
             else:
                 step = self.last
         self.last = step

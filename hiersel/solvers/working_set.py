@@ -21,7 +21,8 @@ BATCH = 100
 class WorkingSet:
     """`model` is the last solution's terms, with the parents that the hierarchy needs.
 
-    The terms of `free` are always in, unpenalised. The flags say which other terms are candidates.
+    The terms of `free` are always in, unpenalised, and `guests` are so for one step. The
+    flags say which other terms are candidates.
     """
 
     def __init__(
@@ -29,7 +30,7 @@ class WorkingSet:
     ) -> None:
         self.problem, self.penalty, self.free = problem, penalty, free
         self.mains, self.products = mains, products and problem.graph.n_products > 0
-        self.model, self.added_parents = free, frozenset[Term]()
+        self.model, self.added_parents, self.guests = free, frozenset[Term](), frozenset[Term]()
         start = refit(problem, free)
         self.solution, self.is_exact, self.scale = Solution.of(start), start.is_exact, 0.0
         self.factor = Factor()
@@ -54,9 +55,10 @@ class WorkingSet:
             self.scale = max([self.scale, *outside.values(), *design.strengths(held, g).tolist()])
         return self.scale
 
-    def solve(self, lam: float, following: float) -> None:
+    def solve(self, lam: float, following: float, guests: Model) -> None:
         """Move to λ. Terms that the strong rule expects at the `following` λ are held in advance."""
-        store, previous = self.problem.store, self.model
+        store, previous, self.guests = self.problem.store, self.model, guests
+        self._hold(guests)
         floor, tolerance = max(2 * following - lam, 0.8 * lam), 1e-8 * lam + 1e-12 * self.scale + 1e-300
         while True:
             weights = self._held_weights()
@@ -100,6 +102,8 @@ class WorkingSet:
     def _held_weights(self) -> Floats:
         """The multiple of λ that each held term is charged now: a parent in the model goes free."""
         weights, model = self._weights.copy(), self.model
+        for term in self.guests:
+            weights[self._position[term]] = 0
         if self.problem.hierarchy != "none" and self._held_products:
             free = model & {
                 parent for term in model.intersection(self._held_products) for parent in parents(term)
