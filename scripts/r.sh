@@ -43,6 +43,8 @@ check)
     # `test` has run the tests. A note passes; R itself exits with 0 after a warning.
     source=$PWD/r
     cd "$scratch"
+    echo 'options(repos = character())' >offline.R # the check then looks nothing up online
+    export R_PROFILE_USER=$scratch/offline.R
     R CMD build "$source"
     R CMD check --no-manual --no-tests hiersel_*.tar.gz
     grep -Eq '^Status: (OK|[0-9]+ NOTEs?)$' hiersel.Rcheck/00check.log

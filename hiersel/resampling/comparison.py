@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from html import escape
 from typing import Any
 
@@ -55,7 +56,9 @@ class Comparison:
     heading: str
 
     def _shown(self) -> list[pd.DataFrame]:
-        formats = {"loss": "{:.4g}".format, "se": "{:.2g}".format, "seconds": "{:.3f}".format}
+        digits = partial(np.format_float_positional, fractional=False, trim="-")
+        formats: dict[str, Any] = {"loss": partial(digits, precision=4), "se": partial(digits, precision=2)}
+        formats["seconds"] = "{:.3f}".format
         table = self.table.assign(**{name: self.table[name].map(f) for name, f in formats.items()})
         marks = self.terms.head(_MOST_TERMS_SHOWN).map(lambda is_chosen: "x" if is_chosen else ".")
         return [part.rename_axis(None) for part in (table, marks) if len(part)]
