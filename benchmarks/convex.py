@@ -162,6 +162,11 @@ def choosing(draws: int = 10) -> None:
     show("Diabetes, five folds", rows)
 
 
+def main(*parts: str) -> None:
+    for part in (peers, sizes, choosing):
+        if not parts or part.__name__ in parts:
+            part()
+
+
 if __name__ == "__main__":
-    for part in sys.argv[1:] or ("peers", "sizes", "choosing"):
-        {"peers": peers, "sizes": sizes, "choosing": choosing}[part]()
+    main(*sys.argv[1:])

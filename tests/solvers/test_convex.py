@@ -257,6 +257,21 @@ def test_the_default_path_ends_when_it_is_plainly_overgrown():
     assert len(fit.at(steps - 2).terms) <= 400 < len(fit.at(steps - 1).terms)
 
 
+def test_lambda_zero_is_least_squares():
+    data = quadratic(60, 4, {"x1": 1}).data
+    fit = hiersel.convex("y ~ .^2", data, lambdas=[0], criterion="bic")
+    assert len(fit.terms) == 14
+    np.testing.assert_allclose(fit.resid @ fit.design(data), 0, atol=1e-5)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "binomial"])
+def test_with_nothing_to_penalise_there_is_one_step(family):
+    data = quadratic(100, 2, {"x1": 1}, family=family).data
+    fit = hiersel.convex("y ~ x1 * x2", data, family=family, force="x1 * x2", squares=False)
+    assert len(fit.path.table) == 1
+    assert fit.terms == ["x1", "x2", "x1:x2"]
+
+
 def test_refit_is_least_squares_on_the_same_terms():
     data = quadratic(100, 10).data
     shrunken, refitted = (

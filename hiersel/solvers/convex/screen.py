@@ -50,6 +50,7 @@ class Screen:
         self.can_pay = (graph.mains | self.is_forced) & (self.design.ranks > 0)
         self.squared = np.flatnonzero(graph.squares & self.can_pay)
         self.n_pairs = graph.n_products - int(graph.squares.sum())
+        self.forced_codes = [term[0] * len(self.scales) + term[1] for term in problem.forced if len(term) > 1]
         self.last: _Scan | None = None
 
     def codes(self, links: Ints) -> Ints:
@@ -170,9 +171,11 @@ class Screen:
         if self.is_weak:
             pairs, pulls = np.concatenate([pairs, pairs[:, ::-1]]), np.tile(pulls, 2)
         links, pulls = np.concatenate([pairs, np.tile(self.squared[:, None], 2)]), np.append(pulls, squares)
-        paid = self.can_pay[links[:, 0]]
+        is_open = self.can_pay[links[:, 0]]
+        if self.forced_codes:
+            is_open &= ~np.isin(self.codes(np.sort(links, axis=1)), self.forced_codes)
         mains = np.where(self.is_forced, 0, mains)
-        return Candidates(mains, links[paid], self._entries(mains, links[paid], pulls[paid]))
+        return Candidates(mains, links[is_open], self._entries(mains, links[is_open], pulls[is_open]))
 
     def _entries(self, mains: Floats, links: Ints, pulls: Floats) -> Floats:
         loads = self.loads(links) * ~self.is_forced[links]

@@ -21,9 +21,13 @@ TOLERANCE = 1e-6
 """The error allowed in the conditions for an optimum, as a share of λ."""
 ROUNDING = 1e-11
 """The least error that is asked for, as a share of the largest λ."""
+LEAST_LAMBDA = 1e-8
+"""A smaller share of the largest λ, such as zero, is solved as this."""
+LONGEST_STRIDE = 10
+"""From further off than this ratio of λ, stops on the way cost less than they save."""
 BATCH = 30
 """How many variables and links join at once, beyond half of those already in."""
-MAX_COLUMNS, MAX_CELLS = 8000, 2**28
+MAX_COLUMNS, MAX_CELLS = 6000, 2**28
 MAX_ATTEMPTS = 5
 
 
@@ -40,7 +44,8 @@ class WorkingSet:
         start = refit(problem, problem.forced)
         self.solution = Solution.of(start)
         largest, self.found = self.screen.largest_lambda(self.solution.gradient)
-        self.largest_lambda = 0.0 if start.is_exact else largest
+        is_rounding = start.is_exact or largest < 1e-9 * np.abs(self.solution.gradient).sum()
+        self.largest_lambda = self.lam = 0.0 if is_rounding else largest
 
         forced = self.coordinates.hold([term for term in in_order(problem.forced) if len(term) > 1])
         self.forced_products = forced[self.coordinates.widths(forced) > 0]
@@ -52,9 +57,12 @@ class WorkingSet:
 
     def solve(self, lam: float) -> None:
         """Move to a λ that is lower than the last."""
-        if lam >= self.largest_lambda or not self.largest_lambda:
-            return
-        lam = max(lam, 100 * ROUNDING * self.largest_lambda)
+        lam = max(lam, LEAST_LAMBDA * self.largest_lambda)
+        while lam < self.lam:
+            self.lam = max(lam, self.lam / LONGEST_STRIDE)
+            self._solve_at(self.lam)
+
+    def _solve_at(self, lam: float) -> None:
         tolerance = TOLERANCE + ROUNDING * self.largest_lambda / lam
         if not self._grow(lam) and not len(self.variables):
             return
