@@ -1,7 +1,8 @@
 """Two workers against one thread, on resamples and on a scan of all pairs. It needs two idle cores.
 
 The ways of running a job take turns, so that a passing load hits them alike, and each keeps its best time.
-"First call" includes the start of joblib's processes, which later calls reuse.
+"First call" includes the start of joblib's processes, and for the scan the sending of the data to the
+cluster. Later calls, like the later scans of one search, do without.
 """
 
 import logging
@@ -30,12 +31,10 @@ def resamples() -> Job:
 
 
 def scan() -> Job:
-    """Each scan has a new scanner, so that the cluster's time includes sending the data."""
     data = hiersel.simulate.quadratic(500, 20_000, rho=0.5, sigma=2).data
     problem = prepare(selection.request("forward", "y ~ .^2", data).sample).problem
-    return lambda n_jobs: (
-        Scanner(problem.design, problem.graph, n_jobs).all_pairs(problem.family.y, 500).terms
-    )
+    scanners = {n_jobs: Scanner(problem.design, problem.graph, n_jobs) for n_jobs in (1, 2, None)}
+    return lambda n_jobs: scanners[n_jobs].all_pairs(problem.family.y, 500).terms
 
 
 def measure(name: str, job: Job) -> list[dict[str, Any]]:

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 import cloudpickle
 from distributed import Client, WorkerPlugin, get_worker
 
-PART_BYTES = 2**28
-"""Dask's messages cannot hold a string of over 2 GB."""
+PART_BYTES = 2**24
+"""Small parts travel faster than large ones, and no message of Dask's can hold one of over 2 GB."""
 
 _unpacking = threading.Lock()
 
