@@ -11,18 +11,13 @@ from playwright.sync_api import sync_playwright
 import hiersel
 from benchmarks.harness import seconds, show
 
-# A move starts a frame, and a message posted then arrives once that frame is styled, laid out and painted.
-WALK = """async (steps) => {
-  const slider = document.querySelector('input[aria-label=Step]'), channel = new MessageChannel(), times = [];
-  for (const step of steps) {
-    await new Promise(requestAnimationFrame);
-    const start = performance.now();
-    slider.value = step;
-    slider.dispatchEvent(new Event('input'));
-    await new Promise((done) => { channel.port1.onmessage = done; channel.port2.postMessage(0); });
-    times.push(performance.now() - start);
-  }
-  return times;
+# A message posted during a frame arrives once that frame has been styled, laid out and painted.
+MOVE = """async (step) => {
+  await new Promise(requestAnimationFrame);
+  const slider = document.querySelector('input[aria-label=Step]'), channel = new MessageChannel();
+  slider.value = step;
+  slider.dispatchEvent(new Event('input'));
+  await new Promise((done) => { channel.port1.onmessage = done; channel.port2.postMessage(0); });
 }"""
 
 
@@ -36,13 +31,25 @@ def fits():
         yield name, hiersel.lasso("y ~ .^2", data, lambdas=np.geomspace(3, lowest, 100), **options)
 
 
+def redraw_times(page, steps):
+    """The milliseconds of CPU that the page's thread spends on each move: script, style, layout and paint."""
+    session = page.context.new_cdp_session(page)
+    session.send("Performance.enable", {"timeDomain": "threadTicks"})
+    clock = []
+    for step in steps:
+        page.evaluate(MOVE, step)
+        metrics = session.send("Performance.getMetrics")["metrics"]
+        clock += [metric["value"] for metric in metrics if metric["name"] == "TaskDuration"]
+    session.detach()
+    return 1000 * np.diff(clock)
+
+
 def measure(page, fit, file):
-    """Each step's time is the best of three walks, and each walk goes up the path and down again."""
+    """Each step's time is the best of five walks along the path."""
     writing = seconds(partial(fit.to_html, file), repeats=2)
     page.goto(file.as_uri())
-    page.get_by_text("Step", exact=False).first.wait_for()
-    walk = [*range(len(fit.path)), *range(len(fit.path) - 2, 0, -1)]
-    times = np.min([page.evaluate(WALK, walk) for _ in range(3)], axis=0)
+    page.locator(".hs-facts", has_text="Step").wait_for()
+    times = np.min([redraw_times(page, range(len(fit.path))) for _ in range(5)], axis=0)
     return {
         "steps": len(fit.path),
         "most terms": max(len(step.terms) for step in fit.path.steps),

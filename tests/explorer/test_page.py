@@ -1,6 +1,7 @@
 """The offline page, driven in Chromium."""
 
 import itertools
+import re
 from types import SimpleNamespace
 
 import pandas as pd
@@ -10,8 +11,16 @@ import hiersel
 
 pytestmark = pytest.mark.browser
 
-ESTIMATES = """() => [...document.querySelectorAll('.hs-row:not(.hs-heading)')]
-    .map((row) => [row.children[0].ariaLabel, row.children[2].textContent]).filter(([, value]) => value)"""
+ESTIMATES = """() => {
+  const table = document.querySelector('.hs-rows'), found = [];
+  for (let top = table.scrollHeight; top > -220; top -= 220) {
+    table.scrollTop = top;
+    table.dispatchEvent(new Event('scroll'));
+    for (const { children } of table.querySelectorAll('[role=rowgroup] .hs-row'))
+      if (children[2].textContent) found.push([children[0].ariaLabel, children[2].textContent]);
+  }
+  return found;
+}"""
 
 LAYOUT_FAULTS = """() => {
   const faults = [], box = (node) => node.getBoundingClientRect();
@@ -122,19 +131,23 @@ def test_keys_clicks_and_buttons_move_the_step(show, fits):
     assert step_of(page) == fit.step
 
 
+def outlines(page, selector):
+    """The start of each shape that the graph draws in some style."""
+    paths = page.locator(f".hs-graph > svg {selector}").evaluate_all(
+        "(all) => all.map((p) => p.getAttribute('d'))"
+    )
+    return [(float(x), float(y)) for x, y in re.findall(r"M(-?[\d.]+)[ ,](-?[\d.]+)", "".join(paths))]
+
+
 def test_the_graph_has_a_node_for_each_variable_and_they_stay_put(show, fits):
     fit = fits("factors")
     page, places = show(fit), {}
-    nodes = (
-        "(nodes) => nodes.map((node) => [node.parentNode.item.j, node.parentNode.getAttribute('transform')])"
-    )
     for step in range(len(fit.path.steps)):
         slider(page).fill(str(step))
-        terms = fit.at(step).terms
-        products = [term for term in terms if ":" in term or "^" in term]
-        assert page.locator(".hs-graph .hs-target").count() == len(products)
-        assert set(page.locator(".hs-name").all_text_contents()) == set(terms) - set(products)
-        for variable, place in page.locator(".hs-node").evaluate_all(nodes):
+        mains = [term for term in fit.at(step).terms if term.isalpha()]
+        assert len(outlines(page, "g g .hs-line")) == len(fit.at(step).terms) - len(mains)
+        assert page.locator(".hs-name").all_text_contents() == mains
+        for variable, place in zip(mains, outlines(page, ".hs-node"), strict=True):
             assert places.setdefault(variable, place) == place
     assert len(set(places.values())) == len(places) >= 5
 
@@ -142,9 +155,14 @@ def test_the_graph_has_a_node_for_each_variable_and_they_stay_put(show, fits):
 def test_edges_carry_the_sign_and_a_step_says_why(show):
     effects = {"x1": 3, "x2": 2, "x1:x2": -1.5, "x3:x4": 0.8}
     page = show(hiersel.forward("y ~ .^2", hiersel.simulate.quadratic(400, 6, effects).data))
-    edges = "(edges) => edges.map((edge) => edge.parentNode.item.label)"
-    assert page.locator(".hs-graph g .hs-negative").evaluate_all(edges) == ["x1:x2"]
-    assert page.locator(".hs-graph g .hs-positive").evaluate_all(edges) == ["x3:x4"]
+    middle = """(path) => {
+        const { x, y } = path.getPointAtLength(path.getTotalLength() / 2).matrixTransform(path.getScreenCTM());
+        return [x, y];
+    }"""
+    for style, term in [("negative", "x1:x2"), ("positive", "x3:x4")]:
+        edge = page.locator(f".hs-graph > svg .hs-{style}")
+        page.mouse.click(*edge.evaluate(middle))
+        assert page.locator(".hs-subject").text_content() == term
     assert sorted(page.locator(".hs-chip").all_text_contents()) == ["Inx3, x4parent", "Inx3:x4look-ahead"]
     slider(page).fill("2")
     assert page.locator(".hs-chip").all_text_contents() == ["Inx2best candidate"]

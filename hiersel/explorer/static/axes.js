@@ -1,4 +1,4 @@
-// Scales, ticks and grid lines for the charts.
+// Scales, ticks, grid lines and outlines for the charts.
 
 function scale([low, high], [from, to]) {
   const slope = (to - from) / (high - low || 1);
@@ -57,4 +57,14 @@ function horizontalAxis(marks, x, baseline, width) {
 // A line through the points, broken at each null.
 function polyline(points) {
   return points.map((point, i) => (point ? `${points[i - 1] ? "L" : "M"}${point[0]} ${point[1]}` : "")).join("");
+}
+
+function circle([x, y], r) {
+  return `M${x} ${y}m${-r} 0a${r} ${r} 0 10${2 * r} 0a${r} ${r} 0 10${-2 * r} 0`;
+}
+
+// A share of a circle, clockwise from the top.
+function arc([x, y], r, share) {
+  const angle = 2 * Math.PI * Math.min(share, 0.999);
+  return `M${x} ${y - r}A${r} ${r} 0 ${+(share > 0.5)} 1 ${x + r * Math.sin(angle)} ${y - r * Math.cos(angle)}`;
 }

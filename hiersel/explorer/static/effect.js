@@ -47,7 +47,8 @@ function createEffect(app) {
   function draw() {
     const term = app.focus();
     if (term?.id !== view.id) view = { id: term?.id, turn: 0, slice: 0 };
-    const [along, by, ...held] = term ? rolesOf(term) : [];
+    const roles = term ? rolesOf(term) : [];
+    const [along, by, ...held] = roles;
     const room = (width - 155) / 1.25; // beside the title and the button, in bold
     patch(name, { title: term?.label ?? "" }, term ? app.abbreviate(term.label, term.variables, room) : "");
     [swap.hidden, third.hidden] = [by === undefined, !held.length];
@@ -66,10 +67,12 @@ function createEffect(app) {
     }
     const points = sweepOf(data.variables[along]);
     const slices = by === undefined ? [{ label: "" }] : commonest(data.variables[by].slices);
+    const involved = app.model.terms.filter(({ variables }) => variables.every((j) => roles.includes(j)));
+    const model = { constant: app.model.constant, terms: involved };
     const curves = slices.map((slice) => {
       const settings = new Map(fixed.map(([j, { columns }]) => [j, columns]));
       if (slice.columns) settings.set(by, slice.columns);
-      return points.map(({ columns }) => fittedAt(data, app.model, settings.set(along, columns)));
+      return points.map(({ columns }) => fittedAt(data, model, settings.set(along, columns)));
     });
     plot(along, points, curves);
 

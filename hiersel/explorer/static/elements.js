@@ -37,6 +37,20 @@ function pool(parent, create, update) {
   };
 }
 
+// A function that draws outlines {d, name, style}. Those that look alike share one <path>, because the
+// browser's work grows with the number of elements far more than with their length.
+function shapes(parent) {
+  const show = pool(parent, () => svg("path"), (node, { d, name, style = "" }) => patch(node, { d, style, class: name }));
+  return (outlines) => {
+    const merged = new Map();
+    for (const { d, name, style } of outlines) {
+      const look = `${name} ${style}`;
+      merged.set(look, { name, style, d: (merged.get(look)?.d ?? "") + d });
+    }
+    show([...merged.values()]);
+  };
+}
+
 function panel(name, title, tools, ...body) {
   const head = html("div", { class: "hs-head" }, html("div", { class: "hs-title" }, title), ...tools);
   return html("section", { class: `hs-panel hs-${name}`, "aria-label": title }, head, ...body);

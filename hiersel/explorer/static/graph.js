@@ -1,12 +1,13 @@
 // The term graph at one step: variables on a ring, products as chords, squares as loops.
 
 const GRAPH_HEIGHT = 380;
+const MOST_NAMES = 48;
 
 function createGraph(app) {
   const { data } = app;
   const largest = data.steps.reduce((most, step) => Math.max(most, ...step.sizes.map(Math.abs)), 0) || 1;
-  const mainEffects = new Map(data.terms.map((term, id) => [term.variables.join(), id]));
-  let width, height, radius, places;
+  const mainEffects = new Map(data.terms.flatMap(({ variables }, id) => (variables.length > 1 ? [] : [[variables[0], id]])));
+  let width, height, radius, places, outlines, nodes, edges;
 
   const [ring, opened] = [svg("circle", { class: "hs-grid" }), svg("path", { class: "hs-line hs-opened" })];
   const [edgeLayer, nodeLayer, labelLayer, shareLayer] = [svg("g"), svg("g"), svg("g"), svg("g")];
@@ -17,22 +18,7 @@ function createGraph(app) {
   const chart = svg("svg", { role: "img", "aria-label": "Term graph" }, scene);
   const note = html("div", { class: "hs-note hs-clamp" });
 
-  const edge = () => svg("g", {}, svg("path", { class: "hs-target" }), svg("path"));
-  const showEdges = pool(edgeLayer, edge, (node, term) => {
-    const d = outline(term.variables).d;
-    const opacity = data.stability ? 0.2 + 0.8 * term.frequency : 0.85;
-    const thickness = 1 + 6 * crowding() * Math.sqrt(Math.abs(term.size) / largest);
-    patch(node.firstChild, { d });
-    const style = `stroke-width:${thickness.toFixed(1)};stroke-opacity:${opacity}`;
-    patch(node.lastChild, { d, style, class: `hs-line ${styleOf(term, term.size)}` });
-  });
-  const dot = () => svg("g", {}, svg("circle"), svg("circle", { class: "hs-share", pathLength: 1 }));
-  const showNodes = pool(nodeLayer, dot, (node, { j, r, main, id }) => {
-    patch(node, { transform: `translate(${places[j].join()})rotate(-90)` });
-    patch(node.firstChild, { r, class: main ? "hs-node" : "hs-node hs-hollow" });
-    const share = data.terms[id]?.frequency ?? 0;
-    patch(node.lastChild, { r: share ? r + 2.5 : 0, "stroke-dasharray": `${share} 1` });
-  });
+  const [showEdges, showNodes] = [shapes(edgeLayer), shapes(nodeLayer)];
   const showLabels = pool(labelLayer, () => svg("text", { class: "hs-name" }), (node, label) => {
     patch(node, { x: label.edge, y: label.y + 4, "text-anchor": ["end", "middle", "start"][label.side + 1] }, label.text);
   });
@@ -45,6 +31,12 @@ function createGraph(app) {
 
   // The path of a term, and a point on it for a label.
   function outline(variables) {
+    const name = variables.join();
+    if (!outlines.has(name)) outlines.set(name, trace(variables));
+    return outlines.get(name);
+  }
+
+  function trace(variables) {
     const ends = [...new Set(variables)].map((j) => places[j]);
     const round = (point) => point.map((value) => Math.round(10 * value) / 10);
     if (ends.length === 1) {
@@ -80,10 +72,11 @@ function createGraph(app) {
   }
 
   // A column of names down one side of the ring, each with a line to its node. The weakest may be left out.
-  function downOneSide(nodes, side) {
+  function downOneSide(side) {
     const reach = height / 2 - 8;
     const own = nodes.filter(({ j }) => (places[j][0] || -places[j][1]) * side > 0);
-    const kept = own.sort((a, b) => b.strength - a.strength).slice(0, 1 + Math.floor((2 * reach) / LINE_HEIGHT));
+    const most = nodes.length > MOST_NAMES ? 14 : 1 + Math.floor((2 * reach) / LINE_HEIGHT);
+    const kept = own.sort((a, b) => b.strength - a.strength).slice(0, most);
     const outer = radius + 19;
     const wanted = kept.map((node) => ({ ...node, y: (places[node.j][1] * outer) / radius }));
     return spread(wanted, -reach, reach).map(({ j, id, at: y }) => {
@@ -100,9 +93,9 @@ function createGraph(app) {
     return kept;
   }
 
-  function labelsFor(nodes) {
+  function labelsFor() {
     const beside = nodes.length <= 30 ? keepApart(nodes.map(besideNode)) : [];
-    return beside.length === nodes.length ? beside : [...downOneSide(nodes, -1), ...downOneSide(nodes, 1)];
+    return beside.length === nodes.length ? beside : [...downOneSide(-1), ...downOneSide(1)];
   }
 
   function resize() {
@@ -114,32 +107,42 @@ function createGraph(app) {
     patch(chart, { height });
     const at = (angle) => [Math.sin(angle), -Math.cos(angle)].map((value) => Math.round(10 * radius * value) / 10);
     places = data.variables.map(({ angle }) => at(angle));
+    outlines = new Map();
     patch(scene, { transform: `translate(${width / 2} ${height / 2})` });
     patch(ring, { r: radius });
   }
 
   function draw() {
     const { model } = app;
-    const products = model.terms.filter((term) => term.variables.length > 1);
-    const strongest = new Map();
-    for (const term of model.terms.toSorted((a, b) => Math.abs(a.size) - Math.abs(b.size))) {
-      for (const j of term.variables) strongest.set(j, term);
-    }
-    const nodes = model.variables.map((j) => {
-      const main = model.byId.get(mainEffects.get(String(j)));
-      const r = +(crowding() * (4 + 7 * Math.sqrt(Math.abs(main?.size ?? 0) / largest)) + 0.5).toFixed(1);
+    const weakestFirst = model.terms.toSorted((a, b) => Math.abs(a.size) - Math.abs(b.size));
+    const weight = (term) => Math.sqrt(Math.abs(term?.size ?? 0) / largest);
+    const strongest = new Map(weakestFirst.flatMap((term) => term.variables.map((j) => [j, term])));
+    nodes = model.variables.map((j) => {
+      const main = model.byId.get(mainEffects.get(j));
+      const r = Math.round(4 * crowding() * (4 + 7 * weight(main)) + 2) / 4;
       return { j, r, main, id: (main ?? strongest.get(j)).id, strength: Math.abs(strongest.get(j).size) };
     });
-    const labels = labelsFor(nodes);
+    edges = weakestFirst.filter((term) => term.variables.length > 1).map((term) => {
+      const thickness = 1 + Math.round(12 * crowding() * weight(term)) / 2;
+      const faint = crowding() < 0.5 && thickness < 2; // in a crowd the weak give way to the strong
+      const opacity = data.stability ? (0.2 + 0.8 * term.frequency).toFixed(1) : faint ? 0.35 : 0.85;
+      const style = `stroke-width:${thickness};stroke-opacity:${opacity}`;
+      return { id: term.id, ...outline(term.variables), name: `hs-line ${styleOf(term, term.size)}`, style };
+    });
+    const labels = labelsFor();
     patch(opened, { d: model.candidates.map((variables) => outline(variables).d).join("") });
     patch(empty, {}, nodes.length ? "" : "No terms at this step");
-    showEdges(products);
-    showNodes(nodes.map((node) => (node.main ? node : { ...node, id: undefined })));
+    showEdges(edges);
+    showNodes([
+      ...nodes.map(({ j, r, main }) => ({ d: circle(places[j], r), name: main ? "hs-node" : "hs-node hs-hollow" })),
+      ...nodes
+        .filter(({ main }) => main?.frequency)
+        .map(({ j, r, main }) => ({ d: arc(places[j], r + 2.5, main.frequency), name: "hs-share" })),
+    ]);
     showLabels(labels);
     patch(leaders, { d: labels.map((label) => label.leader).join("") });
-    const shares = (data.stability && products.length <= 20 ? products : []).map((term) => {
-      const [x, y] = outline(term.variables).middle;
-      return { id: term.id, x, y, width: 30, text: percent(term.frequency) };
+    const shares = (data.stability && edges.length <= 20 ? edges.toReversed() : []).map(({ id, middle: [x, y] }) => {
+      return { id, x, y, width: 30, text: percent(data.terms[id].frequency) };
     });
     showShares(keepApart(shares));
     patch(note, {}, caption(model, nodes.length - labels.length));
@@ -167,15 +170,23 @@ function createGraph(app) {
     patch(highlight, { d: term ? outline(term.variables).d : "", "stroke-width": size });
   }
 
-  const itemAt = (event) => event.target.item ?? event.target.parentNode.item;
+  // The label, node or edge under the pointer.
+  function itemAt(event) {
+    const frame = chart.getBoundingClientRect();
+    const [x, y] = [event.clientX - frame.left - width / 2, event.clientY - frame.top - height / 2];
+    const gap = ({ j, r }) => Math.hypot(places[j][0] - x, places[j][1] - y) - r;
+    const [node] = nodes.filter((each) => gap(each) < 4).sort((a, b) => gap(a) - gap(b));
+    ruler.lineWidth = 11;
+    return event.target.closest("text")?.item ?? node ?? edges.findLast(({ d }) => ruler.isPointInStroke(new Path2D(d), x, y));
+  }
+
   chart.addEventListener("pointermove", (event) => {
     const item = itemAt(event);
-    if (!item) app.hover(null);
-    else if (item.id === undefined) app.hover(null, event, [data.variables[item.j].label, "In products only"]);
-    else app.hover(item.id, event, describeTerm(data, app.model, item.id));
+    chart.style.cursor = item ? "pointer" : "";
+    app.hover(item?.id ?? null, event, item && describeTerm(data, app.model, item.id));
   });
   chart.addEventListener("pointerleave", () => app.hover(null));
-  chart.addEventListener("click", (event) => itemAt(event)?.id !== undefined && app.pick(itemAt(event).id));
+  chart.addEventListener("click", (event) => app.pick(itemAt(event)?.id ?? null));
 
   const keys = [key("hs-positive", "+"), key("hs-negative", "−")];
   if (data.terms.some((term) => styleOf(term) === "hs-unsigned")) keys.push(key("hs-unsigned", "no sign"));

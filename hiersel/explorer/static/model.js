@@ -10,7 +10,9 @@ function modelAt(data, index) {
   const terms = step.terms.map((id, i) => {
     const term = data.terms[id];
     const width = term.variables.reduce((product, j) => product * data.variables[j].centre.length, 1);
-    return { ...term, id, size: step.sizes[i], coefficients: step.coefficients.slice(start, (start += width)) };
+    const { label, variables, signed, frequency } = term;
+    const coefficients = step.coefficients.slice(start, (start += width));
+    return { id, label, variables, signed, frequency, size: step.sizes[i], coefficients };
   });
   const variables = [...new Set(terms.flatMap((term) => term.variables))].sort((a, b) => a - b);
   return { ...step, index, terms, variables, byId: new Map(terms.map((term) => [term.id, term])) };
@@ -24,6 +26,7 @@ function styleOf(term, size) {
 
 // The array, of shape (outer, width, inner), times a vector along its middle axis.
 function contract(array, vector, inner) {
+  if (array.length === 1) return [array[0] * vector[0]];
   const result = new Array(array.length / vector.length).fill(0);
   array.forEach((value, i) => {
     const outer = Math.floor(i / (inner * vector.length));
@@ -54,6 +57,7 @@ function rawCoefficients(data, model, origins) {
 }
 
 function columnNames(data, variables) {
+  if (variables.length === 1) return data.variables[variables[0]].columns;
   let names = [""];
   for (const j of new Set(variables)) {
     const power = variables.filter((k) => k === j).length;
@@ -63,11 +67,11 @@ function columnNames(data, variables) {
   return names;
 }
 
-// The fitted response where `settings` maps some variables to their columns. The rest are at their means.
+// The fitted response where `settings` maps each variable to its columns. To hold a variable at its mean,
+// leave its terms out of the model.
 function fittedAt(data, model, settings) {
   let eta = model.constant;
   for (const { variables, coefficients } of model.terms) {
-    if (!variables.every((j) => settings.has(j))) continue;
     const centred = (j) => settings.get(j).map((value, k) => value - data.variables[j].centre[k]);
     eta += variables.reduce((values, j) => contract(values, centred(j), 1), coefficients)[0];
   }

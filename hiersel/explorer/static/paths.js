@@ -51,9 +51,7 @@ function createPaths(app) {
   const criterion = svg("svg", { height: CRITERION_HEIGHT, class: "hs-criterion", role: "img" });
   fill(criterion, { "aria-label": `${data.criterion.name} by step` }, [scoreCursor, curve, scoreMark]);
 
-  const showMarks = pool(markLayer, () => svg("path"), (node, { id, d }) => {
-    patch(node, { d, class: `hs-mark ${styles[id]}` });
-  });
+  const showMarks = shapes(markLayer);
   const showLabels = pool(labelLayer, () => svg("g", {}, svg("path"), svg("text")), (node, label) => {
     const { id, left, text, at } = label;
     patch(node, { class: `hs-label ${styles[id]}${id === app.term ? " hs-picked" : ""}` });
@@ -107,13 +105,11 @@ function createPaths(app) {
     const value = scores.heights[model.index];
     patch(scoreMark, { cx: left, cy: value === null || value > score.high ? -9 : score(value) });
 
-    const outlines = new Map();
-    for (const { id, size, variables } of model.terms) {
-      const shape = variables.length > 1 ? "m-4 0l4-4 4 4-4 4z" : "m-3 0a3 3 0 106 0a3 3 0 10-6 0";
-      const earlier = outlines.get(styles[id])?.d ?? "";
-      outlines.set(styles[id], { id, d: `${earlier}M${left} ${y(size)}${shape}` });
-    }
-    showMarks([...outlines.values()]);
+    const mark = ({ id, size, variables }) => ({
+      d: variables.length > 1 ? `M${left} ${y(size)}m-4 0l4-4 4 4-4 4z` : circle([left, y(size)], 3),
+      name: `hs-mark ${styles[id]}`,
+    });
+    showMarks(model.terms.map(mark));
 
     // There is room for only so many names: the picked term, the newest, and the largest of each kind.
     const bySize = model.terms.toSorted((a, b) => Math.abs(b.size) - Math.abs(a.size));

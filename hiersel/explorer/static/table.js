@@ -1,6 +1,8 @@
 // The coefficient table, and the control that moves a variable's origin.
 
+const ROW_HEIGHT = 22; // as .hs-row
 const ROWS_IN_VIEW = 10;
+const ROWS_DRAWN = 24;
 
 function createTable(app) {
   const { data } = app;
@@ -8,18 +10,19 @@ function createTable(app) {
   const heads = ["Term", "Standardised", "Estimate", ...(data.stability ? ["Stability"] : [])];
   const head = html("div", { role: "row", class: "hs-row hs-heading" });
   head.append(...heads.map((text) => html("span", { role: "columnheader" }, text)));
-  const body = html("div", { role: "table", "aria-label": "Coefficients", class: "hs-rows", tabindex: 0 }, head);
+  const list = html("div", { role: "rowgroup" });
+  const body = html("div", { role: "table", "aria-label": "Coefficients", class: "hs-rows", tabindex: 0 }, head, list);
   body.classList.toggle("hs-with-stability", Boolean(data.stability));
 
   const more = html("span", { class: "hs-note" });
-  let room;
+  let [room, rows, scrolled] = [0, [], 0];
 
   const row = () => {
     const size = cell("hs-size", html("span", { class: "hs-track" }, html("i")), html("span"));
     const cells = [cell("hs-term"), size, cell("hs-estimate"), ...(data.stability ? [cell("hs-frequency")] : [])];
     return html("div", { role: "row" }, ...cells);
   };
-  const showRows = pool(body, row, (node, { id, name, variables, kind, term, reach, value, moved }) => {
+  const showRows = pool(list, row, (node, { id, name, variables, kind, term, reach, value, moved }) => {
     const [label, size, estimate, frequency] = node.children;
     patch(node, { class: `hs-row ${kind}${term && id === app.term ? " hs-picked" : ""}` });
     const title = kind === "hs-implied" ? `${name}: not selected, but implied by a product` : name;
@@ -56,21 +59,34 @@ function createTable(app) {
       }));
       if (!term) return columns;
       const own = { term, reach: term.size / largest };
-      if (values.length === 1) return { ...columns[0], ...own };
+      if (values.length === 1) return Object.assign(columns[0], own);
       const parts = columns.map((column) => ({ ...column, kind: "hs-part" }));
       return [{ id: term.id, name: term.label, variables, kind: "", ...own }, ...parts];
     });
   }
 
   const origin = createOrigin(app);
+
+  // Only the rows in and near the view exist, so a long table costs a step no more than a short one.
+  function drawRows() {
+    const first = Math.max(0, Math.min(Math.floor(scrolled / ROW_HEIGHT) - 6, rows.length - ROWS_DRAWN));
+    patch(list, { style: `height:${rows.length * ROW_HEIGHT}px;padding-top:${first * ROW_HEIGHT}px` });
+    patch(body, { "aria-rowcount": rows.length + 1 });
+    showRows(rows.slice(first, first + ROWS_DRAWN));
+  }
+
   function draw() {
-    const rows = rowsOf(app.model);
-    showRows(rows);
+    rows = rowsOf(app.model);
+    drawRows();
     patch(more, {}, rows.length > ROWS_IN_VIEW ? `${rows.length} rows: scroll for the rest` : "");
     origin.draw(rows.filter((row) => row.moved));
   }
 
   const idAt = (event) => event.target.closest(".hs-row")?.item?.id ?? null;
+  body.addEventListener("scroll", () => {
+    scrolled = body.scrollTop;
+    drawRows();
+  });
   body.addEventListener("click", (event) => idAt(event) !== null && app.pick(idAt(event)));
   body.addEventListener("pointermove", (event) => app.hover(idAt(event)));
   body.addEventListener("pointerleave", () => app.hover(null));
@@ -80,7 +96,7 @@ function createTable(app) {
     event.preventDefault();
     const at = app.model.terms.findIndex((term) => term.id === app.focus()?.id);
     app.pick(app.model.terms.at((at + move) % app.model.terms.length).id);
-    body.querySelector(".hs-picked").scrollIntoView({ block: "nearest" });
+    body.scrollTop = ROW_HEIGHT * (rows.findIndex((row) => row.id === app.term) - ROWS_IN_VIEW / 2);
   });
   const resize = () => (room = head.firstChild.clientWidth / 1.1); // the table's type is larger than the ruler's
   return { node: panel("table", "Coefficients", [more], body, origin.node), draw, resize };
@@ -89,6 +105,7 @@ function createTable(app) {
 function createOrigin(app) {
   const { data } = app;
   const choice = html("select", { "aria-label": "Variable whose origin moves", onchange: () => choose(+choice.value) });
+  choice.addEventListener("focus", app.redraw);
   const slider = html("input", { type: "range", step: "any", "aria-label": "Origin", oninput: () => slide() });
   const field = html("input", { type: "number", step: "any", "aria-label": "Origin as a number" });
   field.addEventListener("input", () => Number.isFinite(field.valueAsNumber) && move(field.valueAsNumber));
@@ -120,11 +137,13 @@ function createOrigin(app) {
     j = [chosen, ...(app.focus()?.variables ?? []), ...inProducts, ...numbers].find((k) => numbers.includes(k));
     controls.style.visibility = j === undefined ? "hidden" : "";
     if (j === undefined) return patch(verdict, {}, "");
-    offer(choice, numbers.map((k) => [k, app.abbreviate(data.variables[k].label, [k], 180)]), j);
+    // A long list is dear to rebuild at every step, so it is filled only when it is about to open.
+    const listed = numbers.length > 12 && !choice.matches(":focus") ? [j] : numbers;
+    offer(choice, listed.map((k) => [k, app.abbreviate(data.variables[k].label, [k], 180)]), j);
     const [origin, ends] = [app.origins.get(j) ?? 0, data.variables[j].sweep.values];
     patch(slider, { min: Math.min(0, ends[0], origin), max: Math.max(0, ends.at(-1), origin) });
     slider.value = origin;
-    if (document.activeElement !== field) field.value = +origin.toPrecision(10);
+    if (!field.matches(":focus")) field.value = +origin.toPrecision(10);
     reset.disabled = !app.origins.size;
     const still = "The fit, which variables matter and the highest-order products stay as they were.";
     const hint = "A main effect is a slope where its partners are zero. Move a zero to see what depends on it.";

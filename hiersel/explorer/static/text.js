@@ -3,6 +3,7 @@
 const LINE_HEIGHT = 15;
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = '12px system-ui, -apple-system, "Segoe UI", sans-serif'; // as .hs-root svg text
+const GROUPED = new Intl.NumberFormat("en");
 const textWidths = new Map();
 
 function textWidth(text) {
@@ -68,7 +69,7 @@ function percent(share) {
 }
 
 function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${GROUPED.format(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 function listing(items, most) {
