@@ -94,9 +94,10 @@ def estimate(sample: Sample, variables: Mapping[int, Variable], terms: Sequence[
     if family.has_intercept:
         whitened = np.vstack([whitened, np.full(len(eta), local.h.sum() ** -0.5)])
     sandwich = Sandwich.of(*by_row(family, whitened, eta), units)
-    if step.separated:  # the residuals of a separated cell are all near zero, whatever its noise
+    if step.separated or fit.is_exact:  # residuals near zero then say nothing about the noise
         values, vectors = np.linalg.eigh(sandwich.covariance)
-        sandwich = replace(sandwich, covariance=vectors * np.maximum(values, 1) @ vectors.T)
+        least = step.dispersion if family.is_quadratic else 1
+        sandwich = replace(sandwich, covariance=vectors * np.maximum(values, least) @ vectors.T)
 
     padding = (0, int(family.has_intercept))  # no contrast involves the intercept
     return Fitted(

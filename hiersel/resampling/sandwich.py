@@ -101,7 +101,7 @@ class Sandwich:
             return UNTESTABLE
         covariance, parts, q = basis @ self.covariance @ basis.T, basis @ coefs, len(basis)
         variances, turn = np.linalg.eigh(covariance)
-        variances = np.maximum(variances, max(1e-12 * variances[-1], 1e-150))
+        variances = np.maximum(variances, max(1e-12 * variances[-1], 1e-300))
         pooled_df, wishart_df, largest_share = self._steadiness(basis)
         if largest_share <= STEADY and wishart_df >= q * (q + 1):
             df, error_df = float(q), wishart_df - q + 1

@@ -53,8 +53,7 @@ class Stability(Printed):
             f"({min(sizes)} to {max(sizes)})"
         )
         rows = [
-            [str(term), f"{share:.2f}", ("█" * round(20 * share)).ljust(20)]
-            for term, share in self.table["frequency"].head(MOST_SHOWN).items()
+            [str(term), f"{share:.2f}"] for term, share in self.table["frequency"].head(MOST_SHOWN).items()
         ]
         notes = [
             "A frequency describes the search. It is not the chance that a term is real, and bounds no error "
@@ -67,7 +66,7 @@ class Stability(Printed):
             Section(
                 "Stability of the selection",
                 [*self.facts, ("Resamples", resamples)],
-                [["", "Frequency", ""], *rows],
+                [["", "Frequency"], *rows],
                 [*notes, *self.notes],
             )
         ]

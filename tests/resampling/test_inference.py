@@ -238,6 +238,13 @@ def test_a_separated_cell_of_a_few_rows_is_not_a_finding():
     assert "Firth" in repr(result)
 
 
+def test_rounding_is_not_a_finding_when_the_fit_is_exact():
+    data = frame()
+    p_values = given("y", data.assign(y=1e-90 * data.a), "a + b + noise + w").table.p_value
+    assert p_values["a"] < 1e-100
+    assert (p_values.drop("a") > 0.99).all()
+
+
 def test_a_model_with_as_many_columns_as_rows_gets_no_tests():
     data = hiersel.simulate.quadratic(40, 10, {}).data
     result = given("y", data, "x1 + ... + x10", fraction=0.8)
