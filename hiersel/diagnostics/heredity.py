@@ -143,7 +143,7 @@ def _sentences(
     if table.empty:
         yield f"Heredity holds in every coding: the model has no product{' to speak of' * bool(faint)}."
     elif strong:
-        yield f"Strong heredity holds {where}: every parent of a product has a coefficient other than zero."
+        yield f"Strong heredity holds {where}: no parent of a product has a zero coefficient."
     else:
         zero = table[~table["nonzero"]].groupby("parent", sort=False)["product"].agg(list)
         named = listing(

@@ -20,7 +20,7 @@ from hiersel.solvers.lookahead import MAX_COLUMNS, scan_is_affordable
 from hiersel.solvers.moves import affordable, strongest
 from hiersel.solvers.problem import Problem
 from hiersel.solvers.refit import Estimate, refit
-from hiersel.terms import Term, TermGraph, is_admitted, main_variables, parents
+from hiersel.terms import Term, TermGraph, is_admitted, main_variables, parents, with_ancestors
 
 MAX_COUNT = 200
 SHORTLIST = 300
@@ -66,8 +66,8 @@ def missed(
     pandas.DataFrame
         A row for each `term`, best first. `gain` is the fall in −2·log-likelihood that it brings beyond its
         parents, on `df` columns, marked down if it rests on a few rows. It `stands_out` if that passes
-        `threshold`, which allows for the number scanned. `missing_parents` would enter with it. `offered`
-        says whether the formula has it.
+        `threshold`, which allows for the number scanned, and still does beside the better ones that stand
+        out. `missing_parents` would enter with it. `offered` says whether the formula has it.
 
     Examples
     --------
@@ -93,14 +93,17 @@ def missed(
         tests = min(tests, (len(main_variables(estimate.model)) + 1) * len(wide.graph.classes))
     level = alpha / max(tests, 1)
 
-    labels, rows = fit.path.rows("missed()").sample.specification.labels, []
-    for term in _most_promising(estimate, terms, level)[: max(affordable(wide, 2 * count), count)]:
-        gain, df = _gain(estimate, term)
-        if df:
-            absent = ", ".join(labels[j] for (j,) in parents(term) if (j,) not in fit.record.terms)
-            bar = float(chdtri(df, level))
-            rows.append((spell_term(term, labels), gain, df, bar, gain > bar, absent, term in fit.path.graph))
-    table = _table(sorted(rows, key=lambda row: row[3] - row[1])[:count])
+    shortlist = _most_promising(estimate, terms, level)[: max(affordable(wide, 2 * count), count)]
+    tested = sorted(((*_test(estimate, term, level), term) for term in shortlist), key=lambda t: t[2] - t[0])
+    labels, rows, grown = fit.path.rows("missed()").sample.specification.labels, [], estimate
+    for gain, df, bar, term in [each for each in tested if each[1]][:count]:
+        # A product can pass merely by being correlated with a better one.
+        stands_out = gain > bar and (grown is estimate or _test(grown, term, level)[0] > bar)
+        if stands_out:
+            grown = refit(estimate.problem, grown.model | with_ancestors([term]), grown)
+        absent = ", ".join(labels[j] for (j,) in parents(term) if (j,) not in fit.record.terms)
+        rows.append((spell_term(term, labels), gain, df, bar, stands_out, absent, term in fit.path.graph))
+    table = _table(rows)
     return VerdictFrame.of(table, _sentences(fit, table, tests, is_whole))
 
 
@@ -153,18 +156,19 @@ def _most_promising(estimate: Estimate, terms: list[Term], level: float) -> list
     return [terms[i] for i in np.argsort(np.negative(margins), kind="stable") if margins[i] > -np.inf]
 
 
-def _gain(estimate: Estimate, term: Term) -> tuple[float, int]:
-    """A product's likelihood-ratio statistic given its parents, and its degrees of freedom."""
+def _test(estimate: Estimate, term: Term, level: float) -> tuple[float, int, float]:
+    """A product's likelihood-ratio statistic given its parents, its degrees of freedom, and its threshold."""
     problem, n = estimate.problem, estimate.problem.family.n
     model = estimate.model.union(parents(term))
     before = estimate if model == estimate.model else refit(problem, model, estimate)
     after = refit(problem, model | {term}, before)
     df = after.rank - before.rank
-    if after.rank >= n - 2:
-        return 0.0, 0
+    if df < 1 or after.rank >= n - 2:
+        return 0.0, 0, 0.0
     # Bartlett's correction for least squares, which keeps a small experiment honest.
     correction = (n - after.rank - 2 + df / 2) / n
-    return max(before.misfit - after.misfit, 0) * correction / doubts(after).get(term, 1), df
+    gain = max(before.misfit - after.misfit, 0) * correction / doubts(after).get(term, 1)
+    return gain, df, float(chdtri(df, level))
 
 
 def _sentences(fit: Fit, table: pd.DataFrame, tests: int, is_whole: bool) -> Iterator[str]:
@@ -176,6 +180,8 @@ def _sentences(fit: Fit, table: pd.DataFrame, tests: int, is_whole: bool) -> Ite
     else:
         verb = "stands" if len(found) == 1 else "stand"
         yield f"The search missed {listing(list(found['term']))}, which {verb} out {among}."
+        if proxies := list(table["term"][(table["gain"] > table["threshold"]) & ~table["stands_out"]]):
+            yield f"These pass the threshold only by standing in for a better one: {listing(proxies)}."
         about = fit.path.about
         if not found["offered"].iloc[0]:
             yield f"The formula does not offer {found['term'].iloc[0]}. Add it, or cross all with ^2."

@@ -44,8 +44,10 @@ class Change:
 
     def describe(self, coding: Coding) -> str:
         """Such as 'x1 → 2·(x1 − 0.5), race relative to black'. Empty if nothing changes."""
-        parts = []
-        for j in sorted({*self.shift, *self.scale, *self.references}):
+        at_mean = [j for j, c in self.shift.items() if c == coding.bases[j,].centre[0]]
+        centred = [j for j in at_mean if j not in self.scale]
+        parts = [f"{listing([coding.labels[j] for j in centred])} centred"] if centred else []
+        for j in sorted({*self.shift, *self.scale, *self.references}.difference(centred)):
             label, c, a = coding.labels[j], self.shift.get(j, 0), self.scale.get(j, 1)
             moved = f"{label} {'+' if c < 0 else '−'} {abs(c):.6g}" if c else label
             if j in self.references:

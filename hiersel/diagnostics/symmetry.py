@@ -115,8 +115,9 @@ def _suspects(clipped: _Clipped, pairs: Ints, bar: float) -> Ints:
 def _statistics(clipped: _Clipped, triples: Ints, bar: float) -> Floats:
     """|mean of a·b·c| over its standard error, for triples of columns; or zero, if it cannot reach the bar.
 
-    The variance is that of the rows' influence, which allows for the estimated centres. It is never taken to
-    be less than if one column were independent of the others, since an empty cell would make it seem so.
+    The variance is that of the rows' influence, which allows for the estimated centres, and for the estimated
+    scales if that makes it larger. It is never taken to be less than if one column were independent of the
+    others, since an empty cell would make it seem so.
     """
     U, share, z = clipped.values, clipped.share, np.zeros(len(triples))
     squared = share * share
@@ -132,6 +133,7 @@ def _statistics(clipped: _Clipped, triples: Ints, bar: float) -> Floats:
         for one, others, inside in zip((a, b, c), (bc, a * c, a * b), clipped.inside[triples[piece][kept].T]):
             influence -= one * ((others * inside) @ share / (inside @ share))[:, None]
             least = np.maximum(least, (others * others) @ share - (others @ share) ** 2)
-        variance = np.maximum((influence * influence) @ squared, least * squared.sum())
+        rescaled = influence - moment[kept, None] * (a * a + b * b + c * c - 1) / 2
+        variance = np.max([influence**2 @ squared, rescaled**2 @ squared, least * squared.sum()], axis=0)
         z[piece.start + kept] = np.abs(moment[kept]) / np.sqrt(variance)
     return z

@@ -84,7 +84,7 @@ def check_two_stage(
     squares: bool = True,
     force: str | Sequence[str] | None = None,
     weights: Any = None,
-    alpha: float = 0.05,
+    alpha: float = 0.01,
     n_jobs: int | None = None,
     progress: bool | None = None,
 ) -> TwoStageCheck:

@@ -61,6 +61,14 @@ def test_products_that_the_formula_left_out():
     assert not hiersel.forward("y ~ .", data, squares=False).missed(count=50).term.str.contains("I").any()
 
 
+def test_a_stand_in_for_a_better_product_does_not_stand_out():
+    data = quadratic(500, 30, {"x1": 2, "x1:x20": 2, "x10:x25": 1}, rho=0.7).data
+    table = hiersel.forward("y ~ .^2", data, two_stage=True).missed()
+    assert table.term[table.stands_out].tolist() == ["x1:x20", "x10:x25"]
+    assert (table.gain > table.threshold).sum() > 2
+    assert "standing in" in table.verdict
+
+
 def test_candidates_are_not_listed(turlach_fit):
     table = turlach_fit.missed(count=100)
     assert len(table) == 55 - 15
