@@ -143,7 +143,7 @@ def parse_expression(text: str, columns: Container[str] | None) -> Expression:
             python = f" {token}"
         elif kind == "sign" or (token in _R_SIGNS and not is_column):
             sign = _R_SIGNS.get(token, token)
-            python = "[:," if (sign, after) == ("[", ",") else _PYTHON_SIGNS.get(sign, sign)
+            python = "[:," if (sign, after) == ("[", ",") else _PYTHON_SIGNS.get(sign, f" {sign}")
             shown = ", " if sign == "," else f" {sign} " if sign in _SPACED and follows_value else sign
             if (before[1], sign) == ("[", ","):
                 python = "-1+"  # R's m[, 1] counts columns from 1
@@ -199,8 +199,8 @@ def _check_brackets(text: str, tokens: list[str]) -> None:
 def _as_number(value: Any) -> Any:
     """Logical values count as 0 and 1, and no arithmetic is done in integers, which overflow."""
     if isinstance(value, np.ndarray | pd.Series):
-        return value.astype(float) if value.dtype.kind in "biu" else value
-    return np.asarray(value, dtype=float) if isinstance(value, list) else value
+        return value.astype(float) if value.dtype.kind in "biuOU" else value
+    return np.asarray(value, dtype=float) if isinstance(value, list | tuple | str) else value
 
 
 _OPERATORS = {

@@ -1,5 +1,6 @@
 """The rows that a fit uses, with their response, weights and offset; and their predictors as blocks."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,13 +12,13 @@ from hiersel.arrays import Bools, Floats, Ints
 from hiersel.errors import HierselError, counted, listing, warn
 from hiersel.formula import screening
 from hiersel.formula.outcome import Outcome, read_outcome
-from hiersel.formula.specification import Specification
+from hiersel.formula.specification import MAX_FORCED, Specification
 from hiersel.formula.table import Table, plain
 from hiersel.formula.transforms import State
 from hiersel.formula.variables import Variable, evaluate, label_of, learn
 
 MIN_ROWS = 3
-MAX_INDICATOR_CELLS = 2 * 10**8
+MAX_CELLS = 2 * 10**8
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +84,7 @@ def draw_sample(specification: Specification, table: Table, family: str, weights
     if not keep.all():
         dropped.append(f"{counted(int((~keep).sum()), 'row')} of zero weight left out.")
     if missing := {name: rows & keep for name, rows in missing.items() if (rows & keep).any()}:
-        keep = _drop_incomplete(missing, keep, dropped)
+        keep = _drop_incomplete(missing, table, keep, dropped)
 
     functions, label = specification.functions, label_of(specification.response)
     while True:  # a second time only if some rows turn out to carry no information
@@ -135,18 +136,21 @@ def _read_weights(weights: Any, table: Table) -> Floats:
     return w
 
 
-def _drop_incomplete(missing: Mapping[str, Bools], keep: Bools, dropped: list[str]) -> Bools:
+def _drop_incomplete(missing: Mapping[str, Bools], table: Table, keep: Bools, dropped: list[str]) -> Bools:
     incomplete = np.any(list(missing.values()), axis=0)
     lost, total = int(incomplete.sum()), int(keep.sum())
     counts = sorted(((int(rows.sum()), name) for name, rows in missing.items()), key=lambda each: -each[0])
     worst = listing([f"{name!r} ({'empty' if k == total else f'{k:,}'})" for k, name in counts], 4)
+    hint = ""
+    if table.numeric_columns([counts[0][1]])[0] < 0:
+        hint = " If 'None' or 'NA' is a level, read the file with keep_default_na=False."
     if 2 * lost > total:
         raise HierselError(
             f"Dropping incomplete rows would lose {lost:,} of {total:,}, over half. Values are missing in "
-            f"{worst}. Leave those columns out, fill them, or drop the rows yourself with dropna()."
+            f"{worst}. Leave those columns out, fill them, or drop the rows yourself with dropna().{hint}"
         )
     dropped.append(f"{counted(lost, 'row')} of {total:,} dropped for missing values in {worst}.")
-    warn(dropped[-1])
+    warn(dropped[-1] + hint)
     return keep & ~incomplete
 
 
@@ -188,12 +192,7 @@ def read_blocks(sample: Sample) -> Blocks:
         widths[j] = variables[j].width
         if source in specification.squared and not variables[j].is_number:
             raise HierselError(f"{label_of(source)} is not one column of numbers, so it has no square.")
-    if (cells := int(widths.sum() - len(widths)) * n) > MAX_INDICATOR_CELLS:
-        raise HierselError(
-            f"The factors and bases would take {cells * 8 / 1e9:.1f} GB as columns, and the limit is "
-            f"{MAX_INDICATOR_CELLS * 8 / 1e9:.1f} GB. Merge levels, or leave out "
-            f"{variables[int(widths.argmax())].label}."
-        )
+    _check_room(sample, widths)
 
     starts = np.concatenate([[0], np.cumsum(widths)])
     values = np.empty((starts[-1], n))
@@ -206,3 +205,25 @@ def read_blocks(sample: Sample) -> Blocks:
     for j, variable in variables.items():
         values[starts[j] : starts[j + 1]] = variable.indicators(codes[j]) if j in codes else learnt[j]
     return Blocks(values, starts, codes, variables)
+
+
+def _check_room(sample: Sample, widths: Ints) -> None:
+    """Refuse factors, bases and forced terms whose columns would not fit, before any is made."""
+    specification, n = sample.specification, len(sample)
+    limit = f"the limit is {MAX_CELLS * 8 / 1e9:.1f} GB"
+    if (cells := int(widths.sum() - len(widths)) * n) > MAX_CELLS:
+        raise HierselError(
+            f"The factors and bases would take {cells * 8 / 1e9:.1f} GB as columns, and {limit}. "
+            f"Merge levels, or leave out {label_of(specification.sources[int(widths.argmax())])}."
+        )
+    forced = sum(math.prod(widths[list(term)].tolist()) for term in specification.forced)
+    if forced > (most := min(MAX_FORCED, MAX_CELLS // n)):
+        raise HierselError(
+            f"The forced terms have {forced:,} columns, and with {n:,} rows the limit is {most:,}. "
+            "Force fewer terms, or merge levels."
+        )
+    if len(specification.forced) >= n and not sample.is_resample:
+        raise HierselError(
+            f"force names {len(specification.forced):,} terms with their parents, which {n:,} rows cannot "
+            "determine. Force fewer."
+        )

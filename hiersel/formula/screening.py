@@ -34,6 +34,7 @@ def refuse_dates(label: str, example: object) -> HierselError:
 
 def check_not_numbers(label: str, levels: Sequence[str], cure: str) -> None:
     """Refuse text that is mostly numbers. A few numbers beside real labels, as in 0, 1, 2+, is a factor."""
+    levels = levels[:20_000]
     numbers = [
         text for text in levels if _NUMBER.fullmatch(text.strip()) or _QUANTITY.fullmatch(text.strip())
     ]
@@ -57,7 +58,7 @@ def check_factor(name: str, spelt: str, levels: Sequence[object], rows: int, dec
         dates = [text for text in sample if _DATE.fullmatch(text.strip())]
         if 2 * len(dates) > len(sample):
             raise refuse_dates(name, dates[0])
-        check_not_numbers(name, texts[:20_000], f", or write factor({spelt})")
+        check_not_numbers(name, texts, f", or write factor({spelt})")
     unique = len(levels) > max(rows / 2, 8) or len(levels) == rows > 3
     if unique or (len(levels) > MAX_TEXT_LEVELS and not declared):
         raise HierselError(

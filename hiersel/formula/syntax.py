@@ -16,7 +16,7 @@ from hiersel.errors import HierselError
 from hiersel.formula.expressions import Expression, parse_expression
 from hiersel.formula.spelling import QUOTED, WORD, unquote
 
-MAX_RANGE = 2_000_000
+MAX_RANGE = 1_000_000
 
 Source = str | Expression
 """A column by its name, or a call."""
@@ -142,7 +142,7 @@ class _Reader:
         self.columns, self.syntax = columns, Syntax()
         # formulaic's tokenizer takes brackets inside strings for syntax, so quoted text is set aside.
         self.quoted: list[str] = []
-        self.text = re.sub(QUOTED, self._hide, formula.replace("\x00", " "), flags=re.DOTALL)
+        self.text = re.sub(f"{QUOTED}|\x00", self._hide, formula, flags=re.DOTALL)
         self.text = re.sub(r"\b(?:splines|survival|stats)::", "", self.text.replace("…", "..."))
         self.text = re.sub(r"(?<=\w) +\(", "(", self.text)
 

@@ -122,6 +122,8 @@ def plain(values: pd.Series) -> pd.Series:
     """The many ways of storing a column, reduced to floats, booleans, text, categoricals and dates."""
     if isinstance(values.dtype, pd.ArrowDtype) and str(values.dtype).startswith("dictionary"):
         values = values.array.__arrow_array__().to_pandas().rename(values.name)
+        if not values.cat.ordered:  # Arrow lists the levels as it met them
+            values = values.cat.reorder_categories(values.cat.categories.sort_values())
     kind = values.dtype.kind
     if isinstance(values.dtype, pd.CategoricalDtype) or kind in "mMc" or values.dtype in (float, bool):
         return values

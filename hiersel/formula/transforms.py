@@ -16,6 +16,7 @@ from formulaic.transforms import poly as orthogonal_polynomials
 
 from hiersel.arrays import Floats
 from hiersel.errors import counted
+from hiersel.formula.screening import MAX_LEVELS
 
 State = dict[str, Any]
 MAX_BASIS = 100
@@ -99,6 +100,8 @@ def as_factor(x: Any) -> pd.Categorical:
     if isinstance(getattr(x, "dtype", None), pd.CategoricalDtype):
         return pd.Categorical(x)
     codes, values = pd.factorize(pd.Series(x))
+    if len(values) > MAX_LEVELS and values.dtype.kind == "O":  # it will be refused, so spare the sort
+        return pd.Categorical.from_codes(codes, values)
     keys = [(v.casefold(), v.swapcase()) if isinstance(v, str) else v for v in values.tolist()]
     order = sorted(range(len(keys)), key=keys.__getitem__)
     return pd.Categorical.from_codes(np.append(np.argsort(order), -1)[codes], values[order])

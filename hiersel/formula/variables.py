@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hiersel.arrays import Floats, Ints
+from hiersel.arrays import Bools, Floats, Ints
 from hiersel.errors import HierselError, listing
 from hiersel.formula import screening
 from hiersel.formula.expressions import Functions
@@ -54,23 +54,23 @@ def is_factor(values: Any) -> bool:
 
 
 def _plain_level(level: Any) -> Level:
-    if isinstance(level, float) and level.is_integer():
-        return int(level)
-    return level if isinstance(level, str | int | float) else str(level)
+    if isinstance(level, float):
+        return int(level) if level.is_integer() else level
+    return level if isinstance(level, (str, int)) else str(level)
 
 
 def code_levels(values: pd.Series) -> tuple[Ints, tuple[Level, ...]]:
     """The levels that occur, in order, and each row's position among them (−1 if it is missing)."""
     factor = as_factor(values)
     occurs = np.bincount(factor.codes + 1, minlength=len(factor.categories) + 1)[1:] > 0
-    levels = tuple(_plain_level(level) for level, used in zip(factor.categories.tolist(), occurs) if used)
+    levels = tuple(map(_plain_level, factor.categories[occurs].tolist()))
     return np.append(np.cumsum(occurs) - 1, -1)[factor.codes], levels
 
 
 def code_every_row(label: str, values: pd.Series, index: pd.Index) -> tuple[Ints, tuple[Level, ...]]:
     """As `code_levels`, but a row without a level, or with an infinite one, is refused."""
     codes, levels = code_levels(values)
-    faults = [level if level in (np.inf, -np.inf) else 0.0 for level in levels]
+    faults = [level if isinstance(level, float) else 0.0 for level in levels]
     screening.check_finite(label, np.array([*faults, np.nan])[codes], index)
     return codes, levels
 
@@ -110,8 +110,8 @@ class Variable:
             return [f"({self.r_code} == {spell_value(level)})" for level in self.levels[1:]]
         return [self.r_code] if self.width == 1 else [f"{self.r_code}[, {k + 1}]" for k in range(self.width)]
 
-    def indicators(self, codes: Ints) -> Floats:
-        return (codes == np.arange(1, self.width + 1)[:, None]).astype(float)
+    def indicators(self, codes: Ints) -> Bools:
+        return codes == np.arange(1, self.width + 1)[:, None]
 
     def replay(self, table: Table, functions: Functions, unseen: Floats | None = None) -> Floats:
         """Its columns on new rows, as (width, n), with NaN where a value is missing.
@@ -158,7 +158,7 @@ class Variable:
                 "Recode or drop those rows."
             )
         codes = np.array([*(position.get(level, -1) for level in found), -1])[codes]
-        block = self.indicators(codes)
+        block = self.indicators(codes).astype(float)
         if unseen is not None:
             block[:, codes < 0] = unseen[:, None]
         return block

@@ -1,0 +1,44 @@
+"""Files as spreadsheets save them, read with the defaults of read_csv: the clean result, or the cause."""
+
+import io
+
+import pandas as pd
+import pytest
+
+import hiersel
+from hiersel import HierselError, HierselWarning
+
+DATA = hiersel.simulate.quadratic(60, 3, {"x1": 2, "x1:x2": 2}).data.round(3)[["y", "x1", "x2", "x3"]]
+CLEAN = DATA.to_csv(index=False, lineterminator="\n")
+CONTINENTAL = DATA.to_csv(index=False, sep=";", decimal=",")
+
+
+def fit(text, **options):
+    return hiersel.forward("y ~ .^2", pd.read_csv(io.BytesIO(text.encode()), **options))
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cure"),
+    [
+        (CONTINENTAL, {}, "sep=';'"),
+        (CONTINENTAL, {"sep": ";"}, 'decimal=","'),
+        (CLEAN.replace(",", "\t"), {}, r"sep='\\t'"),
+        ("Trial results,,,\n,,,\n" + CLEAN, {}, "skiprows"),
+        ("Trial results\n" + CLEAN, {}, "skiprows"),
+        (CLEAN.replace("\n", ",\n"), {}, r"'Unnamed: 4' \(empty\)"),
+        (DATA.assign(pool=["None", "None", "Good"] * 20).to_csv(index=False), {}, "keep_default_na=False"),
+        (DATA.to_csv(), {}, "index_col=0"),
+        ("\ufeff" + CLEAN, {"encoding": "latin-1"}, "utf-8-sig"),
+        (CLEAN + "Total,1,2,3\n", {}, "such as 'Total'"),
+    ],
+    ids=range(10),
+)
+def test_the_message_points_at_the_cause(text, options, cure):
+    with pytest.raises(HierselError, match=cure):
+        fit(text, **options)
+
+
+def test_a_byte_order_mark_and_empty_rows_change_nothing():
+    with pytest.warns(HierselWarning, match="2 rows of 62"):
+        untidy = fit("\ufeff" + CLEAN + ",,,\n,,,\n")
+    pd.testing.assert_series_equal(untidy.params, fit(CLEAN).params)
