@@ -272,6 +272,15 @@ def test_with_nothing_to_penalise_there_is_one_step(family):
     assert fit.terms == ["x1", "x2", "x1:x2"]
 
 
+def test_wide_products_join_a_few_at_a_time(monkeypatch):
+    monkeypatch.setattr(working_set, "MAX_COLUMNS", 1000)
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(rng.choice(list("abcdefgh"), (1500, 10)), columns=[f"g{j}" for j in range(10)])
+    data["y"] = (data.g0 == data.g1) + rng.normal(size=1500) / 10
+    fit = hiersel.convex("y ~ .^2", data, lambdas=[0.005], criterion="bic")
+    assert fit.terms == ["g0", "g1", "g0:g1"]
+
+
 def test_refit_is_least_squares_on_the_same_terms():
     data = quadratic(100, 10).data
     shrunken, refitted = (

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from hiersel.errors import HierselError, counted, warn
-from hiersel.solvers.convex.working_set import WorkingSet
+from hiersel.solvers.convex.working_set import TooManyColumns, WorkingSet
 from hiersel.solvers.problem import Problem, Step
 from hiersel.solvers.recorder import Recorder
 
@@ -40,15 +40,16 @@ def _step(working: WorkingSet, recorder: Recorder, lam: float) -> Step:
 def _default_steps(working: WorkingSet, recorder: Recorder) -> Iterator[Step]:
     """The grid, as far as cross-validation might want it."""
     problem, best = working.problem, (math.inf, 0)
+    working.most_columns = working.most_columns * 2 // 3  # leaves its folds room to need more
     for i, lam in enumerate((working.largest_lambda * GRID).tolist()):
-        # It stops well short of the limit, so that its folds stay within it too.
-        if i and len(problem.store) > working.most_columns / 2:
+        try:
+            step = _step(working, recorder, lam)
+        except TooManyColumns:
             warn(
-                f"The convex path ends after {counted(i, 'step')}, where it holds "
-                f"{counted(len(problem.store), 'column')}. Pass `lambdas` to go further."
+                f"The convex path ends after {counted(i, 'step')}: the next would hold over "
+                f"{working.most_columns:,} columns. Offer fewer terms, or pass `lambdas`."
             )
             return
-        step = _step(working, recorder, lam)
         if i and not step.eligible:
             return
         yield step

@@ -65,9 +65,8 @@ class Screen:
         """The places in `found` of the links that enter at λ and are not held."""
         above = np.flatnonzero(found.entries > lam * (1 - MARGIN))
         known = set(self.codes(held).tolist())
-        return above[
-            np.array([code not in known for code in self.codes(found.links[above]).tolist()], dtype=bool)
-        ]
+        is_new = [code not in known for code in self.codes(found.links[above]).tolist()]
+        return above[np.array(is_new, dtype=bool)]
 
     def check(self, g: Floats, lam: float, held: Ints) -> Candidates:
         """Every variable, and some links. If any link that is not held enters at λ, one of these does."""
@@ -93,19 +92,17 @@ class Screen:
 
     def largest_lambda(self, g: Floats) -> tuple[float, Candidates]:
         """The least λ at which nothing enters, in float64, and the candidates there."""
-        lam, held = (
-            float(self.design.main_strengths(g).max(initial=0)) * 1e-3,
-            np.zeros((0, 2), dtype=np.intp),
-        )
+        lam = 1e-3 * float(self.design.main_strengths(g).max(initial=0))
+        held = np.zeros((0, 2), dtype=np.intp)
         while True:
             found = self.check(g, lam, held)
             largest = max(found.mains.max(initial=0), found.entries.max(initial=0))
             near = found.entries >= largest * (1 - 2 * MARGIN)
-            if largest <= lam * (1 + MARGIN):
+            if largest <= lam * (1 + MARGIN) and not len(self.newcomers(found, lam, held)):
                 links = found.links[near]
                 exact = self._entries(found.mains, links, self._pulls(links, g))
                 return float(max(found.mains.max(initial=0), exact.max(initial=0))), found
-            lam, held = largest, found.links[near]
+            lam, held = max(lam, largest), np.vstack([held, found.links[near]])
 
     def _is_dear(self, count: int) -> bool:
         """Whether a scan costs more than scoring so many pairs again, one by one."""

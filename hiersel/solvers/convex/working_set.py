@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from hiersel.arrays import Floats
+from hiersel.arrays import Floats, Ints
 from hiersel.design.columns import starts_of
 from hiersel.errors import HierselError
 from hiersel.solvers.convex.coordinates import Coordinates
@@ -25,10 +25,14 @@ LEAST_LAMBDA = 1e-8
 """A smaller share of the largest λ, such as zero, is solved as this."""
 LONGEST_STRIDE = 10
 """From further off than this ratio of λ, stops on the way cost less than they save."""
-BATCH = 30
-"""How many variables and links join at once, beyond half of those already in."""
+BATCH, BATCH_COLUMNS = 30, 300
+"""How many variables and links join at once, and with how many columns, beyond half of those already in."""
 MAX_COLUMNS, MAX_CELLS = 6000, 2**28
 MAX_ATTEMPTS = 5
+
+
+class TooManyColumns(HierselError):
+    """The working set would pass its limit."""
 
 
 class WorkingSet:
@@ -39,7 +43,7 @@ class WorkingSet:
 
     def __init__(self, problem: Problem) -> None:
         self.problem, self.coordinates, self.screen = problem, Coordinates(problem), Screen(problem)
-        self.most_columns = min(MAX_COLUMNS, MAX_CELLS // problem.design.n)
+        self.most_columns = min(MAX_COLUMNS, max(MAX_CELLS // problem.design.n, 3 * len(problem.design.Z)))
         self.model, self.added_parents = problem.forced, frozenset[Term]()
         start = refit(problem, problem.forced)
         self.solution = Solution.of(start)
@@ -83,33 +87,37 @@ class WorkingSet:
         for _ in range(MAX_ATTEMPTS):
             self.solution = solution = minimise(self.solution, subproblem.solve, subproblem.value)
             scores = subproblem.matrix @ (self.problem.store.values @ solution.gradient)
-            if (
-                converged := subproblem.penalty.error(subproblem.lift(solution.coefs), scores)
-                <= subproblem.tolerance
-            ):
+            error = subproblem.penalty.error(subproblem.lift(solution.coefs), scores)
+            if converged := error <= subproblem.tolerance:
                 break
         self.shares = subproblem.shares[len(subproblem.penalty.caps) :]
         return converged, scores
 
-    def _grow(self, lam: float) -> bool:
-        """Add the strongest variables and links that would enter at λ, and return whether there were any."""
-        found, count = self.found, BATCH + (len(self.variables) + len(self.links)) // 2
+    def _strongest(self, lam: float) -> tuple[Ints, Ints]:
+        """A batch of the variables and links outside that would enter at λ."""
+        found, ranks = self.found, self.problem.design.ranks
         outside = found.mains.copy()
         outside[self.variables] = 0
         mains, places = np.flatnonzero(outside > lam), self.screen.newcomers(found, lam, self.links)
-        if not (len(mains) or len(places)):
+        links = found.links[places]
+        order = np.argsort(-np.append(outside[mains], found.entries[places]), kind="stable")
+        order = order[: BATCH + (len(self.variables) + len(self.links)) // 2]
+        columns_before = starts_of(np.append(ranks[mains], ranks[links].prod(axis=1))[order])[:-1]
+        order = order[columns_before < BATCH_COLUMNS + len(self.problem.store) // 2]
+        return mains[order[order < len(mains)]], links[order[order >= len(mains)] - len(mains)]
+
+    def _grow(self, lam: float) -> bool:
+        """Add a batch, and return whether there was one."""
+        mains, links = self._strongest(lam)
+        if not (len(mains) or len(links)):
             return False
-        ranks = np.argsort(-np.append(outside[mains], found.entries[places]), kind="stable").argsort()
-        mains, links = mains[ranks[: len(mains)] < count], found.links[places[ranks[len(mains) :] < count]]
         self.variables = np.union1d(self.variables, np.append(mains, links[self.screen.loads(links) > 0]))
         terms = [*zip(self.variables.tolist()), *map(tuple, np.sort(links, axis=1).tolist())]
         self._check_room(terms, lam)
         numbers = self.coordinates.hold(terms)[len(self.variables) :]
         varies = self.coordinates.widths(numbers) > 0
-        self.links, self.numbers = (
-            np.vstack([self.links, links[varies]]),
-            np.append(self.numbers, numbers[varies]),
-        )
+        self.links = np.vstack([self.links, links[varies]])
+        self.numbers = np.append(self.numbers, numbers[varies])
         # A new link starts with none of its product's coefficients.
         self.shares = np.append(self.shares, np.zeros(varies.sum()))
         return True
@@ -119,7 +127,7 @@ class WorkingSet:
         new = (term for term in terms if term not in store.slots_of)
         columns = len(store) + sum(math.prod(ranks[j] for j in term) for term in new)
         if columns > self.most_columns:
-            raise HierselError(
+            raise TooManyColumns(
                 f"At lambda={lam:.3g} the convex method would hold {columns:,} columns, and the limit for "
                 f"these rows is {self.most_columns:,}. Use larger `lambdas`, or offer fewer terms."
             )
