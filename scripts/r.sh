@@ -3,6 +3,9 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# R CMD check warns in an ASCII locale.
+export LANG=${LANG:-C.UTF-8}
+
 packages=(generics glmnet MASS reticulate survival testthat tibble)
 needs="R 4.5 with ${packages[*]}"
 

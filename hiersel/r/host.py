@@ -1,5 +1,7 @@
 """What the R package calls through reticulate. Plain values go back, and errors go back as text."""
 
+import atexit
+import sys
 import warnings
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,6 +30,15 @@ def connect(run_script: Callable[[str, str, Values], Values]) -> None:
     session.host = lambda *request: {
         name: np.atleast_1d(value) for name, value in run_script(*request).items()
     }
+
+
+def stop_workers() -> None:
+    """R exits without finalising Python, which would leave the processes of `n_jobs` running."""
+    if "joblib" in sys.modules:
+        from joblib.externals.loky import get_reusable_executor
+
+        get_reusable_executor(reuse=True).shutdown(kill_workers=True)
+        atexit._run_exitfuncs()  # joblib's temporary folders and locks
 
 
 def answer(name: str, arguments: Values, spelling: Values) -> Values:

@@ -34,6 +34,7 @@ import_host <- function() {
   reticulate::import("sys", convert = FALSE)$path$insert(0L, system.file("python", package = "hiersel"))
   module <- reticulate::import("hiersel.r.host")
   module$connect(run_script)
+  reg.finalizer(session, function(session) module$stop_workers(), onexit = TRUE)
   module
 }
 

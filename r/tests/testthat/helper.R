@@ -30,5 +30,5 @@ expect_refusal <- function(code, message) {
 in_new_r <- function(code) {
   script <- tempfile(fileext = ".R")
   writeLines(c(sprintf(".libPaths(%s)", deparse1(.libPaths())), "library(hiersel)", deparse(code)), script)
-  system2(file.path(R.home("bin"), "Rscript"), shQuote(script), stdout = TRUE, env = "R_TESTS=")
+  system2(file.path(R.home("bin"), "Rscript"), shQuote(script), stdout = TRUE, stderr = TRUE, timeout = 120, env = "R_TESTS=")
 }

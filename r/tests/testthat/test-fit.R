@@ -117,6 +117,16 @@ test_that("a fit survives saveRDS and a new R process", {
   expect_equal(readRDS(files[2]), use(fit, data))
 })
 
+test_that("workers give the same result, and leave with R", {
+  call <- quote(hiersel(mpg ~ wt * hp, mtcars, criterion = "cv", folds = 2, seed = 1, n_jobs = jobs)$path$cv)
+  # A worker left running would hold the pipe open, and complain of its locks.
+  output <- in_new_r(bquote(local({
+    jobs <- 2
+    cat(.(call))
+  })))
+  expect_identical(output, capture.output(cat(eval(call, list(jobs = 1)))))
+})
+
 test_that("update() changes the formula that was offered", {
   fit <- hiersel(mpg ~ (wt + qsec)^2, mtcars)
   changed <- update(fit, log(.) ~ . + hp, hierarchy = "weak")
