@@ -13,14 +13,18 @@ _ADVICE = {
     "hiersel.convex": 'method = "convex"',
     "hiersel.lasso": 'method = "lasso"',
     "fit.at(step)": "at(fit, step)",
-    "fit.missed()": "missed(fit)",
     "fit.importance()": "importance(fit)",
+    "fit.missed()": "missed(fit)",
     "=True": " = TRUE",
     "=False": " = FALSE",
-    "True or False": "TRUE or FALSE",
     "True, False": "TRUE, FALSE",
     "event is True": "event is TRUE",
 }
+
+_QUOTED_NAME = r"`(?:\\.|[^`\\\n])*`"
+_WORD = rf"(?:{_QUOTED_NAME}|\[T\.[^\]\n]*\]|\S)+"
+_CELL = re.compile(rf"{_WORD}(?: (?!-?\d){_WORD})*")
+"""Words up to a wider gap or a number."""
 
 
 def read_data(numbers: Any, names: list[str], rows: Any, kinds: list[dict[str, Any]]) -> Any:
@@ -58,7 +62,6 @@ class Speller:
 
     def __init__(self, spelling: Mapping[str, str]) -> None:
         self.spelling = dict(spelling)
-        self.words = _ADVICE | self.spelling
 
     def name(self, text: str) -> str:
         """A term or a coefficient, with levels and columns joined on as `lm` joins them."""
@@ -69,12 +72,13 @@ class Speller:
         """A message or a report. A cell of a table keeps its width."""
 
         def cell(match: re.Match[str]) -> str:
-            return (
-                self.name(_replace(match[1], self.words)).ljust(len(match[1]) if match[2] else 0) + match[2]
-            )
+            spelt = match[0].upper() if match[0] in ("True", "False") else self.name(match[0])
+            is_in_table = "  " in match.string[match.end() :].partition("\n")[0]
+            return spelt.ljust(len(match[0]) * is_in_table)
 
         text = re.sub(r"`?\bhiersel\.(infer|stability|compare|check_two_stage)\b`?(\(\))?", r"\1()", text)
-        return re.sub(r"(\S+(?: \S+)*)((?:  )?)", cell, text)
+        phrases = {old: new for old, new in self.spelling.items() if not re.fullmatch(_QUOTED_NAME, old)}
+        return _CELL.sub(cell, _replace(text, _ADVICE | phrases))
 
     def page(self, html: str) -> str:
         """The explorer's page, whose names stand in JSON with "<" escaped."""

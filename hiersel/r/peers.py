@@ -139,7 +139,9 @@ def check_for_hiernet(sample: Sample) -> None:
     }
     for feature, is_needed in lacks.items():
         if is_needed:
-            raise HierselError(f"hierNet has no {feature}. hiersel.convex solves the same problem, and has.")
+            raise HierselError(
+                f"hierNet takes no {feature}. Use hiersel.convex, which solves the same problem."
+            )
     if graph.order != 2 or not graph.is_complete:
         raise HierselError(
             "hierNet takes every pair of its predictors, and no higher term. Write y ~ (a + b + c)^2."

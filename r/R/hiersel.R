@@ -3,6 +3,7 @@
 hiersel <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, subset = NULL,
                     na.action = getOption("na.action"), ...) {
   extras <- list(weights = substitute(weights), subset = substitute(subset))
+  if ("offset" %in% ...names()) refuse("Write the offset in the formula: y ~ x + offset(log(exposure)).")
   method <- check_choice("method", method, c("forward", "lasso", "convex", "glmnet", "hierNet"))
   options <- with_defaults(list(family = family_name(family), ...))
   model <- prepare(formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
@@ -24,6 +25,9 @@ check_choice <- function(option, value, choices) {
 # The folds come from R's generator, so that set.seed() fixes them. A script gets no progress bar.
 with_defaults <- function(options) {
   if (any(names(options) == "")) refuse("Give the options by name, such as hierarchy = \"weak\".")
+  if (length(lacking <- names(Filter(function(value) is.atomic(value) && anyNA(value), options)))) {
+    refuse(lacking[1], " holds NA. Give it a value.")
+  }
   if (is.null(options$seed)) options$seed <- sample.int(.Machine$integer.max, 1)
   if (!interactive()) options$progress <- options$progress %||% FALSE
   options
