@@ -19,7 +19,8 @@ def describe(coding: Coding, j: int) -> dict[str, Any]:
     """A variable's entry in the payload.
 
     `slices` are the values at which it gets a line of its own, each with its raw columns there. `sweep` gives
-    the columns along its range, to be interpolated; without one, the slices serve as its axis.
+    the columns along its range, to be interpolated, and the `bulk` where 80% of the rows lie. Without a sweep
+    the slices serve as its axis.
     """
     variable, basis = coding.variables[j], coding.bases[j,]
     entry = {
@@ -48,6 +49,7 @@ def _along_range(coding: Coding, j: int) -> dict[str, Any]:
     marks = _rounded([at[0.1], at[0.5], at[0.9]], at[0.9] - at[0.1] or at[1] - at[0], 2)
     if len(marks) == 1:
         marks = _rounded([at[0], at[0.5], at[1]], at[1] - at[0], 2)
+    bulk = [at[0.1], at[0.9]] if len(set(at.values())) > 2 and at[0.1] < at[0.9] else None
     ends = _rounded([at[0], at[1]], at[1] - at[0], 6)
     if variable.is_number:
         axis, grid, columns = variable.label, ends, np.array([ends + marks])
@@ -56,7 +58,7 @@ def _along_range(coding: Coding, j: int) -> dict[str, Any]:
         columns = variable.replay(Table.of({axis: grid + marks}), coding.functions)
     return {
         "axis": axis,
-        "sweep": {"values": grid, "columns": columns[:, : len(grid)].T.tolist()},
+        "sweep": {"values": grid, "bulk": bulk, "columns": columns[:, : len(grid)].T.tolist()},
         "slices": _slices([f"{mark:.15g}" for mark in marks], columns[:, len(grid) :]),
     }
 

@@ -16,12 +16,14 @@ import hiersel
 
 pytestmark = pytest.mark.browser
 
-CELLS = [
-    "import hiersel\n%load_ext hiersel\ndf = hiersel.simulate.turlach().data\n"
-    "explorer = %hiersel y ~ .^2 --data df\nexplorer",
-    "print('in the kernel:', explorer.step, explorer.fit.formula)",
-    "explorer.step = 5",
-]
+OPEN = """import hiersel, ipywidgets
+%load_ext hiersel
+df = hiersel.simulate.turlach().data
+explorer = %hiersel y ~ .^2 --data df
+label = ipywidgets.Label()
+ipywidgets.dlink((explorer, "step"), (label, "value"), lambda _: f"in the kernel: {explorer.fit.formula}")
+display(label, explorer)"""
+CELLS = [OPEN, "explorer.step = 5"]
 
 
 @pytest.fixture
@@ -73,12 +75,9 @@ def test_the_slider_and_the_kernel_follow_each_other(browser, lab):
 
     slider.fill("3")
     page.get_by_role("group", name="Path explorer").press("ArrowLeft")
-    page.get_by_text("| Idle").wait_for()
-    run_cell(page, 1)
-    printed = page.locator(".jp-OutputArea-output", has_text="in the kernel:")
-    expect(printed).to_have_text(f"in the kernel: 2 {fit.at(2).formula}", timeout=60_000)
+    expect(page.locator(".widget-label")).to_have_text(f"in the kernel: {fit.at(2).formula}", timeout=60_000)
 
-    run_cell(page, 2)
+    run_cell(page, 1)
     expect(slider).to_have_value("5", timeout=60_000)
     expect(page.locator(".hs-formula code")).to_have_text(fit.at(5).formula)
 

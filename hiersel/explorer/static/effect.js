@@ -50,7 +50,7 @@ function createEffect(app) {
     const roles = term ? rolesOf(term) : [];
     const [along, by, ...held] = roles;
     const room = (width - 155) / 1.25; // beside the title and the button, in bold
-    patch(name, { title: term?.label ?? "" }, term ? app.abbreviate(term.label, term.variables, room) : "");
+    patch(name, { title: term?.label ?? "" }, term ? app.abbreviate(term.label, term.variables, room) : "a term");
     [swap.hidden, third.hidden] = [by === undefined, !held.length];
     if (!term) {
       const message = { x: width / 2, y: EFFECT_HEIGHT / 2, "text-anchor": "middle", class: "hs-tick" };
@@ -81,8 +81,9 @@ function createEffect(app) {
     legend.replaceChildren(...(by === undefined ? [] : [html("b", {}, app.abbreviate(data.variables[by].axis, [by], 0.7 * width)), ...keys]));
     const notes = fixed.slice(1).map(([j, slice]) => `${data.variables[j].axis} = ${slice.label}.`);
     if (slices.length < data.variables[by]?.slices.length) notes.push(`The ${MOST_LINES} commonest levels.`);
+    if (data.variables[along].sweep?.bulk) notes.push("Shaded: the middle 80% of rows.");
     notes.push(`Other variables are at their means${data.offset ? ", the offset at zero" : ""}.`);
-    patch(note, {}, [...notes, app.term === term.id ? "" : "Click any term to plot it."].join(" "));
+    patch(note, {}, [...notes, app.term === term.id ? "" : "Click a term to plot it."].join(" "));
   }
 
   function plot(along, points, curves) {
@@ -110,7 +111,9 @@ function createEffect(app) {
     const shifted = origin >= x.low && origin <= x.high;
     patch(chart, { "aria-label": `${data.response} against ${label}` });
     const axisName = { x: (x.from + x.to) / 2, y: EFFECT_HEIGHT - 5, "text-anchor": "middle" };
+    const [from, to] = sweep?.bulk?.map(x) ?? [0, 0];
     chart.replaceChildren(
+      svg("rect", { x: from, y: y.to, width: to - from, height: y.from - y.to, class: "hs-bulk" }),
       ...verticalAxis(marks, y, left, x.to),
       ...horizontalAxis(names, x, y.from, width),
       svg("path", { d: shifted ? `M${x(origin)} ${y.to}V${y.from}` : "", class: "hs-cursor" }),

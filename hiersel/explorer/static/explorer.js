@@ -70,8 +70,9 @@ function mount(container, data, step, onStep = () => {}) {
 
   // Also the first drawing: a notebook attaches an output only after rendering it.
   const observer = new ResizeObserver(() => {
-    if (!root.clientWidth || root.clientWidth === width) return;
+    if (root.clientWidth === width) return;
     width = root.clientWidth;
+    if (!width) return;
     for (const part of parts) part.resize?.();
     app.redraw();
   });

@@ -52,10 +52,11 @@ function createPaths(app) {
   fill(criterion, { "aria-label": `${data.criterion.name} by step` }, [scoreCursor, curve, scoreMark]);
 
   const showMarks = shapes(markLayer);
-  const showLabels = pool(labelLayer, () => svg("g", {}, svg("path"), svg("text")), (node, label) => {
+  const showLabels = pool(labelLayer, () => svg("g", {}, svg("path"), svg("rect"), svg("text")), (node, label) => {
     const { id, left, text, at } = label;
     patch(node, { class: `hs-label ${styles[id]}${id === app.term ? " hs-picked" : ""}` });
     patch(node.firstChild, { d: `M${left + 5} ${label.y}L${left + 17} ${at}h2` });
+    patch(node.children[1], { x: left + 19, y: at - 7.5, width: textWidth(text) + 7, height: LINE_HEIGHT, rx: 3 });
     patch(node.lastChild, { x: left + 22, y: at + 4 }, text);
   });
 
@@ -73,7 +74,7 @@ function createPaths(app) {
     const [sizeTicks, scoreTicks] = [ticks(y, 48), scores.ticks(score)];
     const left = tickRoom([...sizeTicks, ...scoreTicks]);
     const longest = data.terms.reduce((most, term) => Math.max(most, textWidth(term.label)), 20);
-    x = scale([0, last], [left + 6, width - Math.min(1.1 * longest + 26, 0.3 * width)]);
+    x = scale([0, last], [left + 6, width - Math.min(longest + 28, 0.3 * width)]);
 
     const ordered = [...styles.keys()].sort((a, b) => (styles[b] === "hs-main") - (styles[a] === "hs-main"));
     lines.replaceChildren(
@@ -117,7 +118,7 @@ function createPaths(app) {
     const first = [app.term, ...newest].map((id) => model.byId.get(id)).filter(Boolean);
     const products = bySize.filter((term) => term.variables.length > 1).slice(0, 6);
     const named = [...new Set([...first, ...products, ...bySize])].slice(0, MOST_LABELS);
-    const room = Math.min(width - left - 24, 260) / 1.1; // the picked label is bold
+    const room = Math.min(width - left - 26, 260);
     const labels = named.map(({ id, label, variables, size }) => {
       return { id, left, y: y(size), text: app.abbreviate(label, variables, room) };
     });

@@ -15,7 +15,7 @@ function createTable(app) {
   body.classList.toggle("hs-with-stability", Boolean(data.stability));
 
   const more = html("span", { class: "hs-note" });
-  let [room, rows, scrolled] = [0, [], 0];
+  let [room, rows, scrolled, revealed] = [0, [], 0, null];
 
   const row = () => {
     const size = cell("hs-size", html("span", { class: "hs-track" }, html("i")), html("span"));
@@ -75,9 +75,16 @@ function createTable(app) {
     showRows(rows.slice(first, first + ROWS_DRAWN));
   }
 
+  // Scrolls as little as will bring a term's row into view.
+  function reveal(id) {
+    const top = ROW_HEIGHT * rows.findIndex((row) => row.id === id);
+    if (top >= 0) body.scrollTop = Math.max(top - (ROWS_IN_VIEW - 1) * ROW_HEIGHT, Math.min(scrolled, top));
+  }
+
   function draw() {
     rows = rowsOf(app.model);
     drawRows();
+    if (app.term !== revealed) reveal((revealed = app.term));
     patch(more, {}, rows.length > ROWS_IN_VIEW ? `${rows.length} rows: scroll for the rest` : "");
     origin.draw(rows.filter((row) => row.moved));
   }
@@ -96,9 +103,13 @@ function createTable(app) {
     event.preventDefault();
     const at = app.model.terms.findIndex((term) => term.id === app.focus()?.id);
     app.pick(app.model.terms.at((at + move) % app.model.terms.length).id);
-    body.scrollTop = ROW_HEIGHT * (rows.findIndex((row) => row.id === app.term) - ROWS_IN_VIEW / 2);
   });
-  const resize = () => (room = head.firstChild.clientWidth / 1.1); // the table's type is larger than the ruler's
+
+  function resize() {
+    room = head.firstChild.clientWidth / 1.1; // the table's type is larger than the ruler's
+    scrolled = body.scrollTop; // a notebook that detaches an output resets this without an event
+  }
+
   return { node: panel("table", "Coefficients", [more], body, origin.node), draw, resize };
 }
 
