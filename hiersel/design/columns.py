@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +37,12 @@ def sum_by_block(values: Floats, starts: Ints) -> Floats:
     return np.bincount(np.repeat(np.arange(len(widths)), widths), values, len(widths)).astype(float)
 
 
+def inverse_spread(moments: Floats, squared_means: Floats) -> Floats:
+    """One over the standard deviation of products with these second moments, or zero if they are constant."""
+    variance = moments - squared_means
+    return 1 / np.sqrt(np.where(variance > LEAST_SPREAD**2 + 1e-13 * moments, variance, np.inf))
+
+
 def has_rare_cell(counts: Ints) -> bool:
     """Whether some cell has too few rows to carry a coefficient, unless every occupied cell has as many."""
     occupied = counts[counts > 0]
@@ -57,6 +62,7 @@ class Design:
         """Standardise `values` in place. `codes` are the level numbers of the factors."""
         self.Z, self.starts, self.codes, self.forced = values, starts, codes, forced
         self.n, self.share = len(weights), weights / weights.sum()
+        self._is_even = weights.min() == weights.max()
         self.widths = starts[1:] - starts[:-1]
         self.has_blocks = len(values) > len(self.widths)
         self.means, self.factors = standardise(values, self.share)
@@ -68,6 +74,7 @@ class Design:
             self._whiten_variables(np.flatnonzero(self.widths == width), width)
         self.is_plain = self.widths == 1
         self.is_plain[list(codes)] = False
+        self._others = set(np.flatnonzero(~self.is_plain).tolist())
 
     def _whiten_variables(self, variables: Ints, width: int) -> None:
         for piece in pieces(len(variables), width * self.n, 2**20):
@@ -79,9 +86,9 @@ class Design:
             for j, own, rotation in zip(variables[piece].tolist(), rows, rotations):
                 self._bases[j,] = Basis(self.means[own], rotation[: self.ranks[j]] * self.factors[own])
 
-    @cached_property
-    def _plain(self) -> list[bool]:
-        return self.is_plain.tolist()
+    def mean_products(self, few: Floats, others: Floats) -> Floats:
+        """The weighted mean of each of a few columns times each of some others."""
+        return (few @ others.T) * self.share[0] if self._is_even else (few * self.share) @ others.T
 
     def block(self, j: int) -> Floats:
         """One variable's columns, as a view."""
@@ -111,27 +118,30 @@ class Design:
 
     def columns(self, terms: Sequence[Term]) -> Columns:
         """The terms' columns. A term that is constant, or a product that is not offered, has none."""
-        plain = self._plain
-        pairs = [term for term in terms if len(term) == 2 and plain[term[0]] and plain[term[1]]]
+        by_order: dict[int, list[Term]] = {}
+        for term in terms:
+            if len(term) > 1 and self._others.isdisjoint(term):
+                by_order.setdefault(len(term), []).append(term)
         made: dict[Term, Floats] = {}
-        if pairs:
-            values = self._multiply_pairs(np.array(pairs))
+        for alike in by_order.values():  # products of plain numbers are made many at a time
+            values = self._multiply_numbers(np.array(alike))
             means, factors = standardise(values, self.share, LEAST_SPREAD)
-            self._scalings.update(zip(pairs, zip(means.tolist(), factors.tolist())))
-            if len(pairs) == len(terms) and factors.all():
-                return Columns(values, np.arange(len(pairs) + 1))
-            made = {term: values[i : i + bool(factors[i])] for i, term in enumerate(pairs)}
+            self._scalings.update(zip(alike, zip(means.tolist(), factors.tolist())))
+            if len(alike) == len(terms) and factors.all():
+                return Columns(values, np.arange(len(alike) + 1))
+            made |= {term: values[i : i + bool(factors[i])] for i, term in enumerate(alike)}
         blocks = [
             self.block(term[0]) if len(term) == 1 else made[term] if term in made else self._product(term)
             for term in terms
         ]
         return Columns(np.concatenate([self.Z[:0], *blocks]), starts_of([len(block) for block in blocks]))
 
-    def _multiply_pairs(self, pairs: Ints) -> Floats:
-        rows = self.starts[pairs]
-        values = self.Z[rows[:, 0]]
-        for piece in pieces(len(pairs), self.n, 2**15):
-            values[piece] *= self.Z[rows[piece.start, 1]] if self.n > 2**14 else self.Z[rows[piece, 1]]
+    def _multiply_numbers(self, terms: Ints) -> Floats:
+        first, *others = self.starts[terms.T]
+        values = self.Z[first]
+        for piece in pieces(len(terms), self.n, 2**15):
+            for rows in others:  # one long row is multiplied where it lies
+                values[piece] *= self.Z[rows[piece.start]] if self.n > 2**14 else self.Z[rows[piece]]
         return values
 
     def _product(self, term: Term) -> Floats:
@@ -162,12 +172,33 @@ class Design:
         return has_rare_cell(np.bincount(cells))
 
     def strengths(self, terms: Sequence[Term], g: Floats) -> Floats:
-        """‖Xᵀg‖ / √rank for each term's columns X: the λ at which it would enter, for a gradient g."""
-        found = [np.zeros(0)]
-        for piece in pieces(len(terms), self.n * (8 if self.has_blocks else 1), 2**19):
-            values, starts = self.columns(terms[piece])
-            found.append(np.sqrt(sum_by_block((values @ g) ** 2, starts) / np.maximum(np.diff(starts), 1)))
-        return np.concatenate(found)
+        """‖Xᵀg‖ / √rank for each term's columns X: the λ at which it would enter. g sums to zero."""
+        found = np.zeros(len(terms))
+        by_order: dict[int, list[int]] = {}
+        for i, term in enumerate(terms):
+            by_order.setdefault(len(term) if self._others.isdisjoint(term) else 0, []).append(i)
+        others = by_order.pop(0, [])
+        for alike in by_order.values():
+            found[alike] = self._strengths_of_numbers(np.array([terms[i] for i in alike]), g)
+        for piece in pieces(len(others), 8 * self.n, 2**19):
+            values, starts = self.columns([terms[i] for i in others[piece]])
+            found[others[piece]] = np.sqrt(
+                sum_by_block((values @ g) ** 2, starts) / np.maximum(np.diff(starts), 1)
+            )
+        return found
+
+    def _strengths_of_numbers(self, terms: Ints, g: Floats) -> Floats:
+        """From the moments of raw products, a tile at a time, so that no whole column is made."""
+        (first, *others), (slopes, means, squares) = self.starts[terms.T], np.zeros((3, len(terms)))
+        for chunk in pieces(self.n, 1, 4096):
+            for piece in pieces(len(terms), chunk.stop - chunk.start, 2**15):
+                tile = self.Z[first[piece], chunk]
+                for rows in others:
+                    tile *= self.Z[rows[piece], chunk]
+                slopes[piece] += tile @ g[chunk]
+                means[piece] += tile @ self.share[chunk]
+                squares[piece] += np.square(tile, out=tile) @ self.share[chunk]
+        return np.abs(slopes) * inverse_spread(squares, means * means)
 
     def main_strengths(self, g: Floats, variables: Ints | None = None) -> Floats:
         """The strength of some sorted variables, or in one pass of them all."""

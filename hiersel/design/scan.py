@@ -9,7 +9,7 @@ import numpy as np
 
 from hiersel.arrays import Floats, Ints, pieces
 from hiersel.design.columns import LEAST_SPREAD, Design, starts_of
-from hiersel.design.spreads import Spreads
+from hiersel.design.spreads import Spreads, by_pair
 from hiersel.parallel import Progress, run_tasks
 from hiersel.terms import Term, TermGraph
 
@@ -30,8 +30,12 @@ class Hits(NamedTuple):
     scores: Floats
 
     @property
+    def by_term(self) -> dict[Term, float]:
+        return dict(zip(((j, k) if j < k else (k, j) for j, k in self.pairs.tolist()), self.scores.tolist()))
+
+    @property
     def terms(self) -> list[Term]:
-        return list(dict.fromkeys((j, k) if j < k else (k, j) for j, k in self.pairs.tolist()))
+        return list(self.by_term)
 
 
 _NO_HITS = Hits(np.zeros((0, 2), dtype=np.intp), np.zeros(0))
@@ -183,9 +187,7 @@ class Scanner:
             scores = np.abs(sums, out=sums)
         else:
             a, b = self.design.widths[left], self.design.widths[right]
-            squares = np.add.reduceat(
-                np.add.reduceat(sums * sums, starts_of(a)[:-1]), starts_of(b)[:-1], axis=1
-            )
+            squares = by_pair(np.add, sums * sums, a, b)
             scores = np.sqrt(squares if panel.bounded else 2 * squares / (np.outer(a, b) + 1))
         if panel.score:
             return panel.score(scores, left, right, panel.unit)

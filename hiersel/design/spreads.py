@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from hiersel.arrays import Floats, Ints, pieces
-from hiersel.design.columns import LEAST_SPREAD, Design
+from hiersel.design.columns import Design, inverse_spread, starts_of
 from hiersel.terms import TermGraph
 
 MAX_CACHED_CELLS = 2**25
@@ -15,7 +15,7 @@ class Spreads:
     """What turns ‖(Zⱼ∘Zₖ)·g‖ into a product's strength.
 
     For two numbers that is one over the product's standard deviation. For blocks it is one over √rank times
-    the least standard deviation in any direction, which gives a bound. It is zero for a skipped product.
+    the least standard deviation in any direction, which gives a bound.
     """
 
     def __init__(self, design: Design, graph: TermGraph) -> None:
@@ -54,20 +54,56 @@ class Spreads:
         return known
 
     def _compute(self, left: Ints, right: Ints) -> Floats:
+        """A product's variance in any direction is at least its least second moment less its squared mean."""
         design, share = self.design, self.design.share
-        rows_a = design.starts[left]
-        rows_b = design.starts[right] if design.has_blocks else design.rows_of(right)
-        means, squares = np.zeros((2, len(left), len(right)))
+        means: Floats | float = 0.0
+        moments: Floats | float = 0.0
         for chunk in pieces(design.n, 1, 4096):
-            a, b = design.Z[rows_a, chunk], design.Z[rows_b, chunk]
-            weighted = a * share[chunk]
-            means += weighted @ b.T
-            squares += (weighted * a) @ (b * b).T
-        variance = squares - means * means
-        inverse = 1 / np.sqrt(np.where(variance > LEAST_SPREAD**2 + 1e-14 * squares, variance, np.inf))
-        if design.codes or design.has_blocks:
-            others = ~np.outer(design.is_plain[left], design.is_plain[right])
-            for i, k in np.argwhere(others & self.graph.offers_pairs(left, right)).tolist():
+            a, b = (design.Z[design.rows_of(side), chunk] for side in (left, right))
+            means += (a * share[chunk]) @ b.T
+            moments += (self._masses(left, a, chunk) * share[chunk]) @ self._masses(right, b, chunk).T
+        widths = design.widths[left], design.widths[right]
+        least = by_pair(np.minimum, np.asarray(moments), *(w + (w > 1) for w in widths))
+        squared_means, ranks = by_pair(np.add, np.square(means), *widths), np.outer(*widths)
+        inverse = inverse_spread(least, squared_means) / np.sqrt(ranks)
+        if design.has_blocks:  # where that bound is poor, the product's own whitening gives the best one
+            is_poor = (ranks > 1) & (least - squared_means < 0.2) & self.graph.offers_pairs(left, right)
+            for i, k in np.argwhere(is_poor).tolist():
                 basis = design.basis(tuple(sorted((int(left[i]), int(right[k])))))
                 inverse[i, k] = np.linalg.norm(basis.whitening, 2) / basis.rank**0.5 if basis.rank else 0
         return inverse
+
+    def _masses(self, variables: Ints, values: Floats, chunk: slice) -> Floats:
+        """Rows whose mean products bound the second moments of the variables' products from below.
+
+        One column gives its square. A factor gives each level's indicator over its share, so that two
+        independent factors have moments of one. Any other block gives zeros.
+        """
+        design = self.design
+        if len(values) == len(variables):
+            return values * values
+        widths = design.widths[variables]
+        starts = starts_of(widths + (widths > 1))
+        masses = np.zeros((starts[-1], values.shape[1]))
+        masses[starts[:-1][widths == 1]] = values[starts_of(widths)[:-1][widths == 1]] ** 2
+        rows = np.arange(values.shape[1])
+        for j, start in zip(variables[widths > 1].tolist(), starts[:-1][widths > 1].tolist()):
+            if j in design.codes:
+                codes = design.codes[j][chunk]
+                masses[start + codes, rows] = 1 / self._level_shares[j][codes]
+        return masses
+
+    @cached_property
+    def _level_shares(self) -> dict[int, Floats]:
+        return {
+            j: np.bincount(codes, self.design.share).astype(float) for j, codes in self.design.codes.items()
+        }
+
+
+def by_pair(reduction: np.ufunc, values: Floats, heights: Ints, widths: Ints) -> Floats:
+    """Reduce each block of a matrix, which is cut into blocks of these sizes, to one number."""
+    if values.shape == (len(heights), len(widths)):
+        return values
+    return reduction.reduceat(
+        reduction.reduceat(values, starts_of(heights)[:-1]), starts_of(widths)[:-1], axis=1
+    )

@@ -30,13 +30,22 @@ def gains(estimate: Estimate, additions: Sequence[Collection[Term]]) -> tuple[Fl
         [i for term in added for i in own[term]] if all(own[term] for term in added) else []
         for added in additions
     ]
-    inside = estimate.whitening @ problem.store.values[estimate.slots]
-    local = problem.family.quadratic(np.concatenate([inside, values]), estimate.eta)
-    information = local.information / local.h.sum()
-    shared = inverse_root(information[:d, :d]) @ information[:d, d:]
-    left, whole = information[d:, d:] - shared.T @ shared, information.diagonal()[d:]
-    falls, ranks = explained_by_subsets(left, local.slope[d:], subsets, whole)
-    return falls / local.h.sum(), ranks
+    if problem.family.is_quadratic:  # the information is then the Gram matrix, whose root is at hand
+        total, slope = problem.family.total, values @ estimate.gradient
+        shared = (
+            estimate.whitening @ problem.design.mean_products(values, problem.store.values).T[estimate.slots]
+        )
+        information = problem.design.mean_products(values, values)
+    else:
+        inside = estimate.whitening @ problem.store.values[estimate.slots]
+        local = problem.family.quadratic(np.concatenate([inside, values]), estimate.eta)
+        total, slope = float(local.h.sum()), local.slope[d:]
+        shared = inverse_root(local.information[:d, :d] / total) @ local.information[:d, d:] / total
+        information = local.information[d:, d:] / total
+    falls, ranks = explained_by_subsets(
+        information - shared.T @ shared, slope, subsets, information.diagonal()
+    )
+    return falls / total, ranks
 
 
 def covariance(estimate: Estimate) -> tuple[Floats, Floats | None]:

@@ -80,7 +80,9 @@ class LookAhead:
         active = main_variables(model)
         new = np.array([j for j in active.tolist() if j not in self.partners], dtype=np.intp)
         self.partners.update({j: [] for j in new.tolist()})
-        for j, k in problem.scanner.pairs(new, everything, g, 8, per_variable=True).pairs.tolist():
+        for j, k in problem.scanner.pairs(
+            new, everything, g, affordable(problem, 32) // 4, per_variable=True
+        ).pairs.tolist():
             self.partners[j].append((min(j, k), max(j, k)))
 
         groups = [self.partners[j] for j in active.tolist()]

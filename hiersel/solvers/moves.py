@@ -48,7 +48,7 @@ def strongest(estimate: Estimate, terms: Sequence[Term], count: int) -> list[Ter
 
 def affordable(problem: Problem, count: int) -> int:
     """How many terms to score exactly. On tall data their strengths rank them well, and columns are dear."""
-    return min(count, max(2**21 // problem.design.n, 8))
+    return min(count, max(2**21 // problem.design.n, 6))
 
 
 class Candidates:
@@ -94,12 +94,15 @@ class Candidates:
         left, right = problem.graph.pairs_admitted(model, problem.hierarchy)
         count = affordable(problem, SHORTLIST)
         if problem.hierarchy == "none":
-            pairs = problem.scanner.all_pairs(g, 4 * count + len(model))
-        else:
-            pairs = problem.scanner.pairs(left, right, g, 4 * count + len(model))
-        terms = pairs.terms + problem.scanner.squares(left, g, 5 + len(model)).terms
+            terms = problem.scanner.all_pairs(g, 4 * count + len(model)).terms
+            terms += problem.scanner.squares(left, g, 5 + len(model)).terms
+        else:  # these scores are strengths already, or for blocks bounds, of which more must be checked
+            wanted = count * (4 if problem.design.has_blocks else 1)
+            hits = problem.scanner.pairs(left, right, g, wanted + len(model), bounded=True, squares=True)
+            terms = [term for term in hits.terms if term not in model][:wanted]
         terms += problem.graph.higher_admitted(model, problem.hierarchy)
-        return strongest(estimate, [term for term in terms if term not in model], count)
+        terms = [term for term in terms if term not in model]
+        return terms if len(terms) <= count else strongest(estimate, terms, count)
 
     def _moves(self, estimate: Estimate, best: list[tuple[Term, float, int]]) -> list[Move]:
         if not self.problem.family.is_quadratic:

@@ -29,7 +29,7 @@ class Pool:
             columns = np.array(
                 [problem.family.y if slot < 0 else problem.store.values[slot] for slot in some]
             )
-            for slot, row in zip(some, (columns * problem.design.share) @ self.values[known:].T):
+            for slot, row in zip(some, problem.design.mean_products(columns, self.values[known:])):
                 self._cross[slot] = np.concatenate([self._cross[slot], row]) if known else row
         return np.array([self._cross[slot] for slot in slots]).reshape(len(slots), len(self.values))
 

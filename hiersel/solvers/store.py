@@ -24,6 +24,7 @@ class Store:
         self.slots_of: dict[Term, range] = {}
         self.starts = starts_of([])
         self.gram, self.response = np.zeros((0, 0)), np.zeros(0)
+        self._weighted_y = design.share * family.y
         self._buffer = np.empty((64, design.n))
 
     def __len__(self) -> int:
@@ -44,13 +45,12 @@ class Store:
             self._buffer, held = np.empty((2 * size, self.design.n)), self.values
             self._buffer[:old] = held
         self._buffer[old:size] = values
-        values *= self.design.share
         # Memory is reused, and not mapped afresh, when successive requests are of one size.
         gram = np.empty(1 << (size * size).bit_length())[: size * size].reshape(size, size)
         gram[:old, :old] = self.gram
-        gram[old:] = values @ self._buffer[:size].T
+        gram[old:] = self.design.mean_products(values, self._buffer[:size])
         gram[:old, old:] = gram[old:, :old].T
-        self.gram, self.response = gram, np.concatenate([self.response, values @ self.family.y])
+        self.gram, self.response = gram, np.concatenate([self.response, values @ self._weighted_y])
         ends = (starts + old).tolist()
         self.terms += new
         self.slots_of.update(zip(new, map(range, ends, ends[1:])))

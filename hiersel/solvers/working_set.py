@@ -1,17 +1,16 @@
 """The lasso at one λ: solved over the terms held, then checked against every other candidate."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 import numpy as np
 
 from hiersel.arrays import Floats
 from hiersel.solvers.factor import Factor
+from hiersel.solvers.outside import Outside
 from hiersel.solvers.penalties import Penalty
 from hiersel.solvers.problem import Problem
 from hiersel.solvers.proximal import Solution, minimise
 from hiersel.solvers.refit import refit
-from hiersel.solvers.screen import Screen
 from hiersel.terms import Model, Term, is_admitted, parents
 
 BATCH = 100
@@ -38,21 +37,15 @@ class WorkingSet:
         self._weights = np.zeros(0)
         self._position: dict[Term, int] = {}
         self._held_products: list[Term] = []
-        self._unheld = problem.graph.mains & mains
+        self.outside = Outside(problem, problem.graph.mains & mains, self.products)
         self._hold([])
-
-    @cached_property
-    def screen(self) -> Screen:
-        return Screen(self.problem.design)
 
     def largest_lambda(self) -> float:
         """The least λ at which no candidate enters."""
         if not self.is_exact:
             g, design = self.solution.gradient, self.problem.design
-            self.scale = float(design.main_strengths(g)[self._unheld].max(initial=0))
             held = [term for term, weight in zip(self._position, self._held_weights()) if 0 < weight < np.inf]
-            outside = self._outside_products(g, self.scale, 5)
-            self.scale = max([self.scale, *outside.values(), *design.strengths(held, g).tolist()])
+            self.scale = max([self.outside.strongest(g, self.model), *design.strengths(held, g).tolist()])
         return self.scale
 
     def solve(self, lam: float, following: float, guests: Model) -> None:
@@ -66,10 +59,8 @@ class WorkingSet:
             factor = self.factor if self.problem.family.is_quadratic else None
             penalty = Penalty(self.penalty, store.starts, levels, tolerance, factor)
             self.solution = minimise(self.solution, penalty.solve, penalty.value)
-            g, count = self.solution.gradient, max(BATCH, len(weights))
-            outside = self._outside_products(g, floor, count)
-            if max(outside.values(), default=0) <= lam + tolerance:  # the products are the cheaper check
-                outside |= self._outside_mains(g, floor, count)
+            count = max(BATCH, len(weights))
+            outside = self.outside.check(self.solution.gradient, self.model, lam + tolerance, floor, count)
             self._hold(outside)
             if max(outside.values(), default=0) <= lam + tolerance:
                 break
@@ -87,7 +78,7 @@ class WorkingSet:
             self._weights = np.append(self._weights, [0 if t in self.free else r for t, r in zip(new, roots)])
             self._position.update(zip(new, range(len(self._position), len(store.terms))))
             self._held_products += [term for term in new if len(term) > 1]
-            self._unheld[[term[0] for term in new if len(term) == 1]] = False
+            self.outside.mains[[term[0] for term in new if len(term) == 1]] = False
 
     def _completed(self, active: Model, previous: Model) -> Model:
         """An active product was admitted by the previous model, which therefore has the parents it needs."""
@@ -113,35 +104,3 @@ class WorkingSet:
                 np.inf
             )
         return weights
-
-    def _outside_mains(self, g: Floats, floor: float, count: int) -> dict[Term, float]:
-        """The strongest main effects above `floor` that are not held."""
-        if not self._unheld.any():
-            return {}
-        suspects = (self._unheld & (self.screen.bounds(g) > floor)).nonzero()[0]
-        strengths = self.problem.design.main_strengths(g, suspects)
-        best = (-strengths).argsort(kind="stable")[:count]
-        return {
-            (j,): value
-            for j, value in zip(suspects[best].tolist(), strengths[best].tolist())
-            if value > floor
-        }
-
-    def _outside_products(self, g: Floats, floor: float, count: int) -> dict[Term, float]:
-        """The strongest products above `floor` that the model admits and that are not held."""
-        problem, model = self.problem, self.model
-        graph, scanner, held = problem.graph, problem.scanner, problem.store.slots_of
-        if not self.products:
-            return {}
-        left, right = graph.pairs_admitted(model, problem.hierarchy)
-        # The scan has float32's accuracy, and for blocks gives bounds, so that any may turn out weaker.
-        lower, most = floor * 0.999, 2**62 if problem.design.has_blocks else count + len(held)
-        if problem.hierarchy == "none":
-            terms = scanner.all_pairs(g, most, floor=lower, bounded=True).terms
-            terms += scanner.squares(left, g, most, floor=lower).terms
-        else:
-            terms = scanner.pairs(left, right, g, most, floor=lower, bounded=True, squares=True).terms
-        terms = [term for term in terms + graph.higher_admitted(model, problem.hierarchy) if term not in held]
-        strengths = problem.design.strengths(terms, g).tolist()
-        best = sorted(zip(terms, strengths), key=lambda each: -each[1])[:count]
-        return {term: strength for term, strength in best if strength > floor}

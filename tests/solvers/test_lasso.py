@@ -82,6 +82,22 @@ def test_without_hierarchy_it_is_scikit_learns_lasso(n, p, rho, power):
         np.testing.assert_allclose(fit.at(i).fittedvalues, expected, atol=1e-6 * data["y"].std())
 
 
+@pytest.mark.parametrize("hierarchy", ["strong", "weak", "none"])
+def test_checks_that_are_skipped_on_tall_data_would_have_found_nothing(hierarchy, monkeypatch):
+    data = mixed_frame(7, n=4000)
+    skipping = hiersel.lasso("y ~ .^2", data, refit=False, hierarchy=hierarchy)
+    monkeypatch.setattr("hiersel.solvers.outside.TALL", 10**9)
+    checking = hiersel.lasso("y ~ .^2", data, refit=False, hierarchy=hierarchy)
+    assert skipping.path.table["entered"].tolist() == checking.path.table["entered"].tolist()
+    np.testing.assert_allclose(skipping.path.table["deviance"], checking.path.table["deviance"])
+
+
+def test_a_variable_that_acts_only_through_a_product_is_invited():
+    data, truth = simulate.quadratic(300, 500, {"x1": 1, "x1:x400": 1})
+    assert hiersel.lasso("y ~ .^2", data).terms == truth
+    assert "x400" not in hiersel.lasso("y ~ .^2", data, prune=False).terms
+
+
 def test_given_lambdas_are_reached_along_the_default_grid():
     data = simulate.quadratic(150, 40).data
     whole, chosen = hiersel.lasso("y ~ .^2", data, refit=False), [45, 20]
