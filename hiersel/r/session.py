@@ -45,6 +45,7 @@ class _Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.console,
+            start_new_session=True,  # Ctrl-C at the prompt must not reach an idle R
         )
         atexit.register(self.stop)
 

@@ -117,3 +117,12 @@ def test_nothing_selected_still_prints(data):
 def test_refusals(data, options, message):
     with pytest.raises(HierselError, match=message):
         hiersel.compare("y ~ .^2", data, **options)
+
+
+@pytest.mark.r
+def test_workers_each_run_their_own_r_and_give_the_same_loss(data):
+    losses = [
+        hiersel.compare("y ~ .^2", data, methods=["glmnet"], folds="fold", n_jobs=n_jobs).table["loss"].item()
+        for n_jobs in (1, 2)
+    ]
+    assert losses[0] == pytest.approx(losses[1], rel=1e-10)
