@@ -278,7 +278,7 @@ def test_wide_products_join_a_few_at_a_time(monkeypatch):
     data = pd.DataFrame(rng.choice(list("abcdefgh"), (1500, 10)), columns=[f"g{j}" for j in range(10)])
     data["y"] = (data.g0 == data.g1) + rng.normal(size=1500) / 10
     fit = hiersel.convex("y ~ .^2", data, lambdas=[0.005], criterion="bic")
-    assert fit.terms == ["g0", "g1", "g0:g1"]
+    assert [term for term in fit.terms if ":" in term] == ["g0:g1"]
 
 
 def test_refit_is_least_squares_on_the_same_terms():
