@@ -3,14 +3,13 @@
 python -m benchmarks.parsing
 """
 
-import time
-import timeit
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from formulaic.parser import DefaultFormulaParser
 
+from benchmarks.harness import seconds, show
 from hiersel.diagnostics.graph import term_graph
 from hiersel.formula.sample import draw_sample, read_blocks
 from hiersel.formula.specification import specify
@@ -26,11 +25,6 @@ LAYOUTS = {
 }
 
 
-def milliseconds(job, repeat):
-    """The least CPU time of several runs."""
-    return 1000 * min(timeit.repeat(job, "import gc; gc.enable()", time.process_time, repeat, number=1))
-
-
 def read(data):
     table = Table.of(data)
     return read_blocks(draw_sample(specify("y ~ .^2", table), table, "gaussian"))
@@ -39,17 +33,19 @@ def read(data):
 def main():
     formula = f"y ~ ({' + '.join(f'x{j}' for j in range(NAMES))})^2"
     assert term_graph(formula).size == NAMES * (NAMES + 3) // 2
-    ours = milliseconds(lambda: term_graph(formula).size, 5)
-    theirs = milliseconds(lambda: DefaultFormulaParser().get_ast(formula), 5)
-    print(f"{NAMES:,} names: term_graph {ours:.0f} ms, formulaic's parse alone {theirs:.0f} ms")
+    ours = seconds(lambda: term_graph(formula).size)
+    theirs = seconds(lambda: DefaultFormulaParser().get_ast(formula))
+    row = {"term_graph": ours, "formulaic's parse alone": theirs, "ratio": ours / theirs}
+    show(f"Seconds for a formula of {NAMES:,} names", [row])
 
-    print("\nFrom formula and frame to the solver's columns, in ms")
-    print(f"{'n × p':>16}{'one copy':>13}" + "".join(f"{name:>13}" for name in LAYOUTS))
+    rows = []
     for n, p in SHAPES:
-        data, repeat = quadratic(n, p).data, 3 if n * p > 10**7 else 30
-        times = [milliseconds(data.to_numpy().T.copy, repeat)]
-        times += [milliseconds(partial(read, arrange(data)), repeat) for arrange in LAYOUTS.values()]
-        print(f"{f'{n} × {p}':>16}" + "".join(f"{each:13.2f}" for each in times))
+        data, repeats = quadratic(n, p).data, 3 if n * p > 10**7 else 30
+        row = {"n × p": f"{n} × {p}", "one copy": 1000 * seconds(data.to_numpy().T.copy, repeats)}
+        for name, arrange in LAYOUTS.items():
+            row[name] = 1000 * seconds(partial(read, arrange(data)), repeats)
+        rows.append(row)
+    show("Milliseconds from formula and frame to the solver's columns, by the frame's layout", rows)
 
 
 if __name__ == "__main__":
