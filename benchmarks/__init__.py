@@ -1,1 +1,1 @@
-"""Measurements of speed, memory and recovery. Run all with `make bench`, or one with `python -m benchmarks.NAME`."""
+"""Speed, memory and recovery. `make bench` runs all, and `python -m benchmarks NAME` runs one."""

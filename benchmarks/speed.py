@@ -205,7 +205,7 @@ def _mixed(n: int, p: int, kind: str, family: str) -> pd.DataFrame:
 
 
 def grid() -> Rows:
-    """Every solver, family and hierarchy by EBIC: the slowest of numbers, factors, genotypes and correlated"""
+    """Every solver, family and hierarchy by EBIC: the slowest of four kinds of column"""
     sizes = (60, 6), (150, 400), (10_000, 12)
     families = "gaussian", "binomial", "poisson", "cox"
     for call, family, hierarchy in itertools.product(

@@ -154,7 +154,7 @@ class Design:
         if term in self._bases:
             return self._bases[term].apply(product)
         means, factors = standardise(product, self.share, LEAST_SPREAD)
-        rotation = np.eye(int(factors.any()), len(product))
+        rotation: Floats = np.eye(int(factors.any()), len(product))
         if len(product) > 1:
             rotations, values = decorrelate(product[None], self.share)
             rotation = rotations[0, : np.count_nonzero(values)]

@@ -144,10 +144,10 @@ class Scanner:
     def _scan_panel(self, panel: _Panel) -> Hits:
         design, floor, hits = self.design, panel.floor, _NO_HITS
         ends = design.widths[panel.left].cumsum()
-        dtype = np.float64 if ends[-1] < NARROW else np.float32
+        dtype: type[np.floating] = np.float64 if ends[-1] < NARROW else np.float32
 
         def load(rows: Ints | slice, chunk: slice) -> Floats:
-            values = design.Z[rows, chunk].astype(dtype, copy=False)
+            values: Floats = design.Z[rows, chunk].astype(dtype, copy=False)
             return (
                 values if panel.bounded or dtype is np.float64 else np.clip(values, -CLIP, CLIP, out=values)
             )

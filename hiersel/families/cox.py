@@ -102,7 +102,7 @@ class Cox(Family):
         return -deviance / 2
 
     def held_out_losses(self, links: Floats, held: Ints) -> Floats:
-        """Verweij and van Houwelingen's: the deviance of all rows less that of the rest. `links` cover all."""
+        """Verweij and van Houwelingen's: the deviance of all rows, which `links` cover, less the rest's."""
         rest = np.delete(np.arange(len(self.y)), held)
         fitted = Cox(self.response.take(rest))
         return np.array([self.deviance(link) - fitted.deviance(link[rest]) for link in links])

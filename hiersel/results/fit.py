@@ -188,11 +188,11 @@ class Fit:
         return Fit.chosen(path, criterion)
 
     def summary(self) -> report.Summary:
-        """A report to read. It has no p-values, since selection invalidates them: see `hiersel.infer`."""
+        """A report to read. Selection invalidates p-values, so it has none: see `hiersel.infer`."""
         return report.summarise(self.path, self.step, self.criterion)
 
     def tidy(self) -> pd.DataFrame:
-        """A row per coefficient: `term`, `estimate`, `standardised`, and for a log or logit link its ratio."""
+        """A row per coefficient: `term`, `estimate`, `standardised`, and any odds, rate or hazard ratio."""
         return report.tidy(self.path, self.step)
 
     def glance(self) -> pd.DataFrame:

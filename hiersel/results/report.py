@@ -161,9 +161,9 @@ def _notes(path: Path, step: int) -> Iterator[str]:
             'level. "At means" is the effect at their averages.'
         )
         scale = _SCALES[about.family].format(about.response)
-        yield f"The products hold on the scale of {scale}. On another scale they may vanish, or others appear."
+        yield f"The products hold on the scale of {scale}. On another they may vanish, or others appear."
     if not with_ancestors(record.terms).issubset(record.terms):
-        yield "An implied term was not selected. Its coefficient comes from multiplying out a centred product."
+        yield "An implied term was not selected. It comes from multiplying out a centred product."
     if not record.refitted:
         yield "The coefficients are shrunk by the penalty."
     if record.separated:

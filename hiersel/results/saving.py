@@ -116,8 +116,8 @@ def check_plain(source: Source) -> None:
     """Refuse a call that does more than arithmetic and calling functions by name."""
     if isinstance(source, Expression) and not replace(source, called=()).is_listed:
         raise HierselError(
-            f"{source.label} is Python code that a saved model may not run. Write it with functions called by "
-            "name, or add it to the data as a column."
+            f"{source.label} is Python code that a saved model may not run. Write it with functions "
+            "called by name, or add it to the data as a column."
         )
 
 
@@ -167,7 +167,7 @@ def _write_baseline(path: Path, step: int) -> Json | None:
 
 
 def find_functions(sources: list[Source], functions: Functions) -> Functions:
-    """The functions beyond the listed transforms that some calls need, from those that the caller handed in."""
+    """What some calls need beyond the listed transforms, from the functions that the caller handed in."""
     found: dict[str, Any] = {}
     for source in sources:
         if isinstance(source, Expression):
@@ -178,8 +178,8 @@ def find_functions(sources: list[Source], functions: Functions) -> Functions:
                 if not replace(source, called=(name,)).is_listed and name not in functions
             ]:
                 raise HierselError(
-                    f"The model calls {lacking[0]}(), which is not one of hiersel's own transforms. If you trust "
-                    f"it, hand it in: hiersel.load(path, functions={{{lacking[0]!r}: ...}})."
+                    f"The model calls {lacking[0]}(), which is not one of hiersel's own transforms. If you "
+                    f"trust it, hand it in: hiersel.load(path, functions={{{lacking[0]!r}: ...}})."
                 )
             found |= source.find_functions(functions)
     return found

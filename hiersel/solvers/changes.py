@@ -30,6 +30,7 @@ def gains(estimate: Estimate, additions: Sequence[Collection[Term]]) -> tuple[Fl
         [i for term in added for i in own[term]] if all(own[term] for term in added) else []
         for added in additions
     ]
+    slope: Floats
     if problem.family.is_quadratic:  # the information is then the Gram matrix, whose root is at hand
         total, slope = problem.family.total, values @ estimate.gradient
         shared = (

@@ -3,18 +3,12 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from hiersel.arrays import Bools, Floats, Ints
+from hiersel.solvers.compiling import kernel
 
 
-@njit(
-    "b1(f8[:, ::1], f8[::1], f8[::1], intp[::1], f8[::1], f8[::1], f8, f8, f8, intp)",
-    cache=True,
-    nogil=True,
-    fastmath={"contract"},
-    error_model="numpy",
-)
+@kernel("b1(f8[:, ::1], f8[::1], f8[::1], intp[::1], f8[::1], f8[::1], f8, f8, f8, intp)")
 def descend(
     gram: Floats,
     slope: Floats,
@@ -61,9 +55,7 @@ def descend(
     return False
 
 
-@njit(
-    "intp(f8[:, ::1], intp[::1], intp, b1[::1])", cache=True, nogil=True, fastmath=True, error_model="numpy"
-)
+@kernel("intp(f8[:, ::1], intp[::1], intp, b1[::1])")
 def shrink_factor(R: Floats, order: Ints, size: int, wanted: Bools) -> int:
     """Take the columns that are not `wanted` out of a Cholesky factor, and return how many are left.
 
@@ -88,7 +80,7 @@ def shrink_factor(R: Floats, order: Ints, size: int, wanted: Bools) -> int:
     return size
 
 
-@njit("void(f8[:, ::1], f8[:, ::1], b1)", cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel("void(f8[:, ::1], f8[:, ::1], b1)")
 def substitute(R: Floats, vectors: Floats, back: bool) -> None:
     """Replace each row b of `vectors` by R⁻ᵀb, or if `back` by R⁻¹b. R may be larger than b needs."""
     size = vectors.shape[1]
@@ -106,7 +98,7 @@ def substitute(R: Floats, vectors: Floats, back: bool) -> None:
                     rest[k] -= value * row[k]
 
 
-@njit("void(i1[:, ::1], f4[::1], f8[::1])", cache=True, nogil=True, fastmath=True)
+@kernel("void(i1[:, ::1], f4[::1], f8[::1])")
 def multiply_bytes(codes: Ints, g: Floats, out: Floats) -> None:
     """`codes @ g`, which BLAS does not offer for one-byte integers."""
     for j in range(len(codes)):

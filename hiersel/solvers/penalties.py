@@ -7,7 +7,7 @@ import numpy as np
 
 from hiersel.arrays import Bools, Floats, Ints
 from hiersel.design.columns import sum_by_block
-from hiersel.solvers.factor import Factor
+from hiersel.solvers.factor import RIDGE, Factor
 from hiersel.solvers.kernels import descend
 
 SHAPES = {"lasso": (0.0, 0.0), "mcp": (0.0, 1 / 2.7), "scad": (1.0, 1 / (3.7 - 1))}
@@ -68,7 +68,9 @@ class Penalty:
         is_cheap = self.factor is not None and isinstance(self._block, slice)
         sweeps = max(min(400_000 // (d * d + 1), 200), 2 if is_cheap else 10)
         for _ in range(MAX_ROUNDS):
-            if descend(gram, slope, coefs, starts, curvatures, self.levels, *shape, self.tolerance, sweeps):
+            # Nearly aliased columns have huge coefficients, whose rounding the slopes cannot get below.
+            tolerance = self.tolerance + RIDGE * float(np.abs(coefs) @ gram.diagonal())
+            if descend(gram, slope, coefs, starts, curvatures, self.levels, *shape, tolerance, sweeps):
                 return coefs, True
             self._newton_step(gram, slope[:d], coefs, factor)
         return coefs, False

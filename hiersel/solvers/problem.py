@@ -20,8 +20,8 @@ class Problem:
     """One search of `graph`.
 
     `criterion` is the information criterion that guides it. When cross-validation will choose the step,
-    `thorough` asks for a longer path, and `is_fold` says that only the coefficients will be read. `advance` is
-    called once per step, for the progress bar.
+    `thorough` asks for a longer path, and `is_fold` says that only the coefficients will be read.
+    `advance` is called once per step, for the progress bar.
     """
 
     design: Design

@@ -13,6 +13,8 @@ from hiersel.solvers.problem import Problem, Step
 from hiersel.solvers.refit import MAX_ITERATIONS, Estimate
 from hiersel.terms import Term
 
+DAMPING = 1e-9
+
 QuadraticSolver = Callable[[Floats, Floats, Floats], tuple[Floats, bool]]
 """From a Hessian, minus the gradient at some coefficients, and those coefficients, to the minimiser of that
 quadratic plus the penalty, and whether it was reached."""
@@ -82,7 +84,10 @@ def minimise(start: Solution, solve: QuadraticSolver, penalty: Callable[[Floats]
     value = start.deviance / (2 * family.total) + penalty(coefs)
     local, before = family.quadratic(X, eta), 0.0
     for _ in range(MAX_ITERATIONS):
-        target, converged = solve(local.information / family.total, local.slope / family.total, coefs.copy())
+        # A row that is fitted almost exactly gives no curvature, and a column of it alone would fly off.
+        hessian = local.information / family.total
+        hessian.flat[:: len(hessian) + 1] += DAMPING * local.h.sum() / family.total
+        target, converged = solve(hessian, local.slope / family.total, coefs.copy())
         step = target - coefs
         shift = local.shift - float(local.centre @ step) if family.has_intercept else 0.0
         change = step @ X + shift
