@@ -175,7 +175,7 @@ def parse_expression(text: str, columns: Container[str] | None) -> Expression:
     except (SyntaxError, ValueError) as error:
         raise HierselError(f"{text} is not a valid expression. Check its brackets and operators.") from error
     spelt = "".join(r_code)
-    if re.fullmatch(r"_function0\( _column0,.*\)", source) and found["_function"][0] in ("C", "relevel"):
+    if re.fullmatch(r"_function0 \( _column0 ,.*\)", source) and found["_function"][0] in ("C", "relevel"):
         spelt = f"factor({spell_name(found['_column'][0])})"  # the reference level does not change the fit
     return Expression("".join(label), spelt, source, *map(tuple, found.values()))
 

@@ -61,6 +61,7 @@ def read_vector(option: str, values: Any, table: Table) -> pd.Series:
     if isinstance(values, str):
         table.require([values])
         return pd.Series(table.column(values))
+    values = np.array(values, dtype=object) if isinstance(values, list | tuple) else values
     if np.ndim(values) != 1 or len(values) != len(table):
         raise HierselError(
             f"{option} must be a column's name or have one value for each of the {len(table):,} rows, "

@@ -1,6 +1,6 @@
 """What a formula asks for, given only the names of the columns."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
@@ -9,7 +9,7 @@ from typing import Any
 from hiersel.errors import HierselError
 from hiersel.formula.expansion import expand
 from hiersel.formula.expressions import Expression, Functions
-from hiersel.formula.spelling import spell_term
+from hiersel.formula.spelling import spell_name, spell_term
 from hiersel.formula.syntax import Source, Square, Syntax, parse
 from hiersel.formula.table import Table
 from hiersel.formula.variables import columns_of, label_of
@@ -122,8 +122,9 @@ def specify(
 
 
 def _parse_force(force: str | Sequence[str] | None, names: Collection[str] | None) -> Syntax:
-    if isinstance(force, list | tuple) and all(isinstance(term, str) for term in force):
-        force = " + ".join(force)
+    if isinstance(force, Collection) and not isinstance(force, str):
+        terms = sorted(force, key=str) if isinstance(force, Set) else force
+        force = " + ".join(spell_name(term) if term in (names or ()) else term for term in map(str, terms))
     if not isinstance(force, str | None):
         raise HierselError(f"force must be terms as text, such as 'age + sex', not {type(force).__name__}.")
     syntax = parse(force, names) if force and force.strip() else Syntax()

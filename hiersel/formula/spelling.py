@@ -30,10 +30,14 @@ def unquote(text: str) -> str:
     return re.sub(r"\\(.)", lambda m: _UNESCAPES.get(m[1], m[1]), text[1:-1], flags=re.DOTALL)
 
 
+def backticked(name: str) -> str:
+    return _enclose(name, "`")
+
+
 def spell_name(name: str) -> str:
     """A column's name, in backticks unless R reads it bare."""
     bare = _BARE.fullmatch(name) and (name.isascii() or all(c.isascii() or c.isalpha() for c in name))
-    return name if bare and name not in _RESERVED else _enclose(name, "`")
+    return name if bare and name not in _RESERVED else backticked(name)
 
 
 def spell_value(value: object) -> str:

@@ -14,7 +14,7 @@ from formulaic.parser.types import ASTNode, Operator, OperatorResolver, Token
 
 from hiersel.errors import HierselError
 from hiersel.formula.expressions import Expression, parse_expression
-from hiersel.formula.spelling import QUOTED, WORD, unquote
+from hiersel.formula.spelling import QUOTED, WORD, backticked, unquote
 
 MAX_RANGE = 1_000_000
 
@@ -144,11 +144,17 @@ class _Reader:
         self.quoted: list[str] = []
         self.text = re.sub(f"{QUOTED}|\x00", self._hide, formula, flags=re.DOTALL)
         self.text = re.sub(r"\b(?:splines|survival|stats)::", "", self.text.replace("…", "..."))
+        self.text = re.sub(r"(?<![\w.])Q\((\x00\d+\x00)\)", self._requote, self.text)
         self.text = re.sub(r"(?<=\w) +\(", "(", self.text)
 
     def _hide(self, match: re.Match[str]) -> str:
         self.quoted.append(match[0])
         return f"\x00{len(self.quoted) - 1}\x00"
+
+    def _requote(self, match: re.Match[str]) -> str:
+        """patsy's `Q("body mass")` is a name."""
+        self.quoted[int(match[1][1:-1])] = backticked(unquote(self._restore(match[1])))
+        return match[1]
 
     def _restore(self, text: str) -> str:
         return _HIDDEN.sub(lambda m: self.quoted[int(m[1])], text) if "\x00" in text else text

@@ -124,6 +124,8 @@ def plain(values: pd.Series) -> pd.Series:
         values = values.array.__arrow_array__().to_pandas().rename(values.name)
         if not values.cat.ordered:  # Arrow lists the levels as it met them
             values = values.cat.reorder_categories(values.cat.categories.sort_values())
+    if isinstance(values.dtype, pd.PeriodDtype):
+        return values.dt.to_timestamp()
     kind = values.dtype.kind
     if isinstance(values.dtype, pd.CategoricalDtype) or kind in "mMc" or values.dtype in (float, bool):
         return values
@@ -139,10 +141,16 @@ def plain(values: pd.Series) -> pd.Series:
 def _as_frame(data: Any) -> tuple[pd.DataFrame, dict[str, Floats]]:
     if isinstance(data, pd.DataFrame):
         return data.copy(deep=False), {}
+    if isinstance(data, pd.Series):  # one row, as `frame.iloc[0]` gives it
+        return data.to_frame().T.infer_objects(), {}
+    if getattr(getattr(data, "dtype", None), "names", None):  # a numpy record array
+        return pd.DataFrame(data), {}
     if hasattr(data, "get_columns"):  # polars, whose own to_pandas needs pyarrow
         data = {column.name: _from_polars(column) for column in data.get_columns()}
     elif hasattr(data, "to_pandas"):
         return data.to_pandas(), {}
+    if isinstance(data, str):
+        raise HierselError("The data is text. Give the formula first and a data frame second.")
     if not isinstance(data, Mapping):
         raise HierselError(
             f"The data must be a data frame or a dict of columns, not {type(data).__name__}. "
@@ -163,4 +171,4 @@ def _from_polars(column: Any) -> Any:
         return pd.Categorical(
             column.to_numpy(), column.dtype.categories.to_list() if kind == "Enum" else None
         )
-    return column.to_numpy()
+    return column.to_list() if kind == "Struct" else column.to_numpy()

@@ -244,6 +244,7 @@ TRANSFORMS: dict[str, Callable[..., Any]] = {
     "as.numeric": as_numeric,
     "as.integer": lambda x, *, _state: np.trunc(as_numeric(x, _state=_state)),
     "Treatment": lambda reference=None: reference,
+    "contr.treatment": lambda base=None: base,
 }
 
 STATEFUL = frozenset(

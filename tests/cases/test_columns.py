@@ -63,6 +63,7 @@ def test_huge_and_tiny_values_select_as_standard_ones(study):
         (lambda d: d.k.astype(str) + "%", "numbers stored as text, such as '1%'"),
         (lambda d: "id" + d.index.astype(str), r"such as 'id0'.*identifier.*\(\. - c\)"),
         (lambda d: pd.date_range("2020-01-01", periods=len(d)), "dates.*2020-01-01.*number"),
+        (lambda d: pd.period_range("2020", periods=4, freq="M").repeat(60), "dates.*2020-01"),
         (lambda d: [datetime.date(2020, k, 1) for k in d.k], "dates.*2020-01-01"),
         (lambda d: d.k.astype(str) + "/3/2021", "dates.*1/3/2021"),
         (lambda d: d.c.mask(d.index == 7, np.inf), "is inf in row 7"),

@@ -24,7 +24,8 @@ def test_any_subset_of_rows_and_columns_predicts_as_in_the_full_frame(study):
     needed = [name for name in ("g", "c", "b", "a") if name != "c" or "c" in fit.terms]
     for rows in (data[5:6], data[data.g == "w"], data[::-1][needed], data[:0]):
         pd.testing.assert_series_equal(fit.predict(rows), fit.fittedvalues[rows.index], check_names=False)
-    assert fit.predict(data.iloc[5].to_dict()).item() == pytest.approx(fit.fittedvalues[5])
+    for row in (data.iloc[5], data.iloc[5].to_dict(), data[5:6].to_records()):
+        assert fit.predict(row).item() == pytest.approx(fit.fittedvalues[5])
 
 
 def test_an_unseen_level_is_never_taken_for_the_reference(study):

@@ -99,6 +99,16 @@ def test_forced_terms_are_offered_with_their_parents():
     assert specify("y ~ a", TABLE, force=["a", "b:c"]).forced == {(0,), (1,), (2,), (1, 2)}
 
 
+def test_a_list_of_forced_columns_needs_no_backticks():
+    table = Table.of({"y": [0], "body mass": [0], "b": [0]})
+    assert specify("y ~ 1", table, force=table.frame.columns[1:]).labels == ["`body mass`", "b"]
+
+
+def test_patsys_spellings_are_read_and_given_back_in_rs():
+    name, factor, call = specify("Q('a b') + C(g, Treatment('v')) + np.log(Q('a b'))", None).sources
+    assert (name, factor.r_code, call.r_code) == ("a b", "factor(g)", "log(`a b`)")
+
+
 @pytest.mark.parametrize(
     ("formula", "names"),
     [
