@@ -1,19 +1,19 @@
 """The tiled scan of pairs: Zᵀ·diag(g)·Z scores every product of two variables without building one."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from hiersel.arrays import Floats, Ints, pieces
 from hiersel.design.columns import LEAST_SPREAD, Design, starts_of
+from hiersel.design.hits import NO_HITS, Hits, best_in_tile, best_of, best_of_each, best_of_rows
 from hiersel.design.spreads import Spreads, by_pair
 from hiersel.parallel import Progress, run_tasks
-from hiersel.terms import Term, TermGraph
+from hiersel.terms import TermGraph
 
-PANEL, TILE, ROWS, TILE_CELLS = 1024, 320, 4096, 2**18
+PANEL, TILE, ROWS, TILE_CELLS = 2048, 1024, 4096, 2**18
 NARROW = 40
 """A strip of fewer columns than this is multiplied in float64, since converting would cost more."""
 CLIP = 4.0
@@ -21,30 +21,6 @@ CLIP = 4.0
 Score = Callable[[Floats, Ints, Ints, float], Floats]
 """From a tile of ‖(Zⱼ∘Zₖ)·g‖, which it may overwrite, to scores that are not negative. It is also given the
 tile's left and right variables, and the unit that both the lengths and the scores are in."""
-
-
-class Hits(NamedTuple):
-    """Pairs of variables, as (count, 2), and their scores, best first."""
-
-    pairs: Ints
-    scores: Floats
-
-    @property
-    def by_term(self) -> dict[Term, float]:
-        return dict(zip(((j, k) if j < k else (k, j) for j, k in self.pairs.tolist()), self.scores.tolist()))
-
-    @property
-    def terms(self) -> list[Term]:
-        return list(self.by_term)
-
-
-_NO_HITS = Hits(np.zeros((0, 2), dtype=np.intp), np.zeros(0))
-
-
-def _best(hits: Sequence[Hits], count: int) -> Hits:
-    pairs, scores = map(np.concatenate, zip(_NO_HITS, *hits))
-    order = (-scores).argsort(kind="stable")[:count]
-    return Hits(pairs[order], scores[order])
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,7 +74,7 @@ class Scanner:
         """
         size = float(np.abs(g).max())
         if not (len(left) and len(right) and size):
-            return _NO_HITS
+            return NO_HITS
         symmetric = len(left) == len(right) and not per_variable and bool(np.all(left == right))
         g = g / size  # float32 then neither overflows nor underflows
         panels = [
@@ -109,7 +85,7 @@ class Scanner:
         bar = Progress(self.progress and None, "scanning pairs", "panel", len(panels))
         is_long = len(left) * len(right) * self.design.n > 2e9
         hits = run_tasks(Scanner._scan_panel, self, panels, self.n_jobs if is_long else 1, bar, "threads")
-        best = hits[0] if len(hits) == 1 else _best(hits, count * len(left) if per_variable else count)
+        best = hits[0] if len(hits) == 1 else best_of(hits, count * len(left) if per_variable else count)
         return Hits(best.pairs, best.scores * size)
 
     def all_pairs(
@@ -132,54 +108,60 @@ class Scanner:
                 self.spreads.of_squares[some] = np.sqrt(np.maximum(variance, LEAST_SPREAD**2))
             scores[piece] = np.abs(squared @ g) / self.spreads.of_squares[some]
         above = scores > floor
-        return _best([Hits(np.repeat(variables[above, None], 2, axis=1), scores[above])], count)
+        return best_of([Hits(np.repeat(variables[above, None], 2, axis=1), scores[above])], count)
 
     def _split(self, variables: Ints, columns: int) -> list[Ints]:
         """Consecutive parts with about so many columns."""
-        if not self.design.has_blocks:
+        if not self.design.has_blocks or not len(variables):
             return [variables[start : start + columns] for start in range(0, len(variables), columns)]
         part = starts_of(self.design.widths[variables])[:-1] // columns
         return np.split(variables, np.flatnonzero(np.diff(part)) + 1)
 
     def _scan_panel(self, panel: _Panel) -> Hits:
-        design, floor, hits = self.design, panel.floor, _NO_HITS
-        ends = design.widths[panel.left].cumsum()
+        floor, hits, found = panel.floor, NO_HITS, []
+        for left, right, sums in self._tiles(panel):
+            scores = self._scores(sums, left, right, panel)
+            if not (promising := scores.max(axis=1) > floor).any():
+                continue
+            left, scores = left[promising], scores[promising]
+            self._keep_offered(scores, left, right, panel)
+            if panel.per_variable:
+                found.append(best_of_rows(scores, left, right, panel.count))
+                continue
+            hits = best_of([hits, best_in_tile(scores, left, right, floor, panel.count)], panel.count)
+            floor = max(floor, hits.scores[-1]) if len(hits.scores) == panel.count else floor
+        return best_of_each(found, panel.count) if panel.per_variable else hits
+
+    def _tiles(self, panel: _Panel) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Variables on each side, and their columns' (Zⱼ∘Zₖ)·g in memory that the next tile reuses."""
+        design, ends = self.design, self.design.widths[panel.left].cumsum()
         dtype: type[np.floating] = np.float64 if ends[-1] < NARROW else np.float32
+        is_clipped = dtype is np.float32 and not panel.bounded
 
         def load(rows: Ints | slice, chunk: slice) -> Floats:
             values: Floats = design.Z[rows, chunk].astype(dtype, copy=False)
-            return (
-                values if panel.bounded or dtype is np.float64 else np.clip(values, -CLIP, CLIP, out=values)
-            )
+            return np.clip(values, -CLIP, CLIP, out=values) if is_clipped else values
 
         chunks, own = list(pieces(design.n, 1, ROWS)), design.rows_of(panel.left)
-        tiles = self._split(
-            panel.right, max(min(TILE_CELLS // int(ends[-1]), 2**20 // min(design.n, ROWS)), TILE)
-        )
+        width = max(min(TILE_CELLS // int(ends[-1]), 2**20 // min(design.n, ROWS)), TILE)
+        # Wide tiles multiply faster, but half of what a tile has of the diagonal square is wasted.
+        beyond = panel.right.searchsorted(panel.left[-1] + 1) if panel.symmetric else 0
+        tiles = self._split(panel.right[:beyond], width // 4) + self._split(panel.right[beyond:], width)
         weighted: Iterable[Floats] = (load(own, chunk) * panel.g[chunk].astype(dtype) for chunk in chunks)
         if len(tiles) > 1:
             weighted = list(weighted)
-        found = []
+        memory = np.empty(ends[-1] * max(design.widths[right].sum() for right in tiles), dtype)
         for right in tiles:
             left = panel.left[: panel.left.searchsorted(right[-1] + 1)] if panel.symmetric else panel.left
             rows, height = design.rows_of(right), ends[len(left) - 1]
-            parts = (part[:height] @ load(rows, chunk).T for part, chunk in zip(weighted, chunks))
-            scores = self._scores(sum(parts, next(parts)), left, right, panel)
-            if scores.max() <= floor:
-                continue
-            self._keep_offered(scores, left, right, panel)
-            if panel.per_variable:
-                found.append(_best_of_rows(scores, left, right, panel.count))
-                continue
-            hits = _best([hits, _above(scores, left, right, floor, panel.count)], panel.count)
-            floor = max(floor, hits.scores[-1]) if len(hits.scores) == panel.count else floor
-        if panel.per_variable:
-            hits = _best(found, sum(len(each.scores) for each in found))
-            order = np.argsort(hits.pairs[:, 0], kind="stable")
-            owners = hits.pairs[order, 0]
-            order = order[np.arange(len(order)) - np.searchsorted(owners, owners) < panel.count]
-            return Hits(hits.pairs[order], hits.scores[order])
-        return hits
+            for part, chunk in zip(weighted, chunks):
+                values = load(rows, chunk)
+                sums = memory[: height * len(values)].reshape(height, -1)
+                if chunk.start:
+                    sums += part[:height] @ values.T
+                else:
+                    np.matmul(part[:height], values.T, out=sums)
+            yield left, right, sums
 
     def _scores(self, sums: Floats, left: Ints, right: Ints, panel: _Panel) -> Floats:
         """From a sum for each pair of columns to a score for each pair of variables."""
@@ -208,24 +190,3 @@ class Scanner:
     @cached_property
     def _has_all_squares(self) -> bool:
         return bool(self.graph.squares.all())
-
-
-def _above(scores: Floats, left: Ints, right: Ints, floor: float, count: int) -> Hits:
-    flat = scores.ravel()
-    if not floor and len(left) >= count:  # the best of `count` rows are a floor that is quick to find
-        floor = np.nextafter(np.partition(scores.max(axis=1), -count)[-count], 0)
-    cells = (flat > floor).nonzero()[0]
-    if len(cells) > count:
-        cells = np.sort(cells[np.argpartition(flat[cells], -count)[-count:]])
-    rows, columns = divmod(cells, len(right))
-    return Hits(np.array([left[rows], right[columns]]).T, flat[cells])
-
-
-def _best_of_rows(scores: Floats, left: Ints, right: Ints, count: int) -> Hits:
-    count = min(count, len(right))
-    rows, columns = (
-        np.repeat(np.arange(len(left)), count),
-        np.argpartition(scores, -count)[:, -count:].ravel(),
-    )
-    offered = scores[rows, columns] > 0
-    return Hits(np.column_stack([left[rows], right[columns]])[offered], scores[rows, columns][offered])
