@@ -16,7 +16,7 @@ from hiersel.fitting import prepare
 from hiersel.parallel import Progress, run_tasks
 
 NARROW = hiersel.simulate.quadratic(120, 10, {"x1": 1, "x2": 0.5, "x1:x2": 0.5, "x3": 0.3}).data
-WIDE = hiersel.simulate.quadratic(150, 4000, {"x1": 2, "x7:x3900": 3, "x1500:x2500": 2}).data
+WIDE = hiersel.simulate.quadratic(80, 6400, {"x1": 2, "x7:x3900": 3, "x1500:x2500": 2}).data
 
 
 def scan(n_jobs=None):
