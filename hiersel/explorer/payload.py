@@ -65,7 +65,7 @@ def payload(fit: Fit, *, stability: Any = None, theme: str = "auto") -> Payload:
     pieces: dict[str, int] = {}
     steps = [
         {
-            "terms": [position[term] for term in step.terms],
+            "terms": sorted(position[term] for term in step.terms),
             **numbers,
             "lambda": None if step.lam is None else float(step.lam),
             "formula": [pieces.setdefault(piece, len(pieces)) for piece in fit.at(k).formula.split(" + ")],
@@ -128,7 +128,7 @@ def _coefficients(path: Path) -> list[Payload]:
     for k, step in enumerate(path.steps):
         for term, coefs in path.coding.split(step.terms, step.coefs).items():
             history[term][k] = coefs
-    for term in path.terms:  # in the order that every step lists them
+    for term in path.terms:
         standardised = np.array(list(history[term].values()))
         to_columns, to_constant = _unwhitening(path.coding, term)
         centred = standardised @ to_columns

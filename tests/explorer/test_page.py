@@ -156,7 +156,8 @@ def test_edges_carry_the_sign_and_a_step_says_why(show):
     effects = {"x1": 3, "x2": 2, "x1:x2": -1.5, "x3:x4": 0.8}
     page = show(hiersel.forward("y ~ .^2", hiersel.simulate.quadratic(400, 6, effects).data))
     middle = """(path) => {
-        const { x, y } = path.getPointAtLength(path.getTotalLength() / 2).matrixTransform(path.getScreenCTM());
+        const point = path.getPointAtLength(path.getTotalLength() / 2);
+        const { x, y } = point.matrixTransform(path.getScreenCTM());
         return [x, y];
     }"""
     for style, term in [("negative", "x1:x2"), ("positive", "x3:x4")]:

@@ -56,7 +56,9 @@ function horizontalAxis(marks, x, baseline, width) {
 
 // A line through the points, broken at each null.
 function polyline(points) {
-  return points.map((point, i) => (point ? `${points[i - 1] ? "L" : "M"}${point[0]} ${point[1]}` : "")).join("");
+  return points
+    .map((point, i) => (point ? `${points[i - 1] ? "L" : "M"}${point[0]} ${point[1]}` : ""))
+    .join("");
 }
 
 function circle([x, y], r) {

@@ -50,7 +50,11 @@ function createEffect(app) {
     const roles = term ? rolesOf(term) : [];
     const [along, by, ...held] = roles;
     const room = (width - 155) / 1.25; // beside the title and the button, in bold
-    patch(name, { title: term?.label ?? "" }, term ? app.abbreviate(term.label, term.variables, room) : "a term");
+    patch(
+      name,
+      { title: term?.label ?? "" },
+      term ? app.abbreviate(term.label, term.variables, room) : "a term",
+    );
     [swap.hidden, third.hidden] = [by === undefined, !held.length];
     if (!term) {
       const message = { x: width / 2, y: EFFECT_HEIGHT / 2, "text-anchor": "middle", class: "hs-tick" };
@@ -62,7 +66,11 @@ function createEffect(app) {
     const fixed = held.map((j, i) => [j, data.variables[j].slices[i ? 0 : view.slice]]);
     if (held.length) {
       const { axis: label, slices } = data.variables[held[0]];
-      offer(third, slices.map((slice, i) => [i, `${label} = ${slice.label}`]), view.slice);
+      offer(
+        third,
+        slices.map((slice, i) => [i, `${label} = ${slice.label}`]),
+        view.slice,
+      );
       patch(third, { "aria-label": `Value of ${label}` });
     }
     const points = sweepOf(data.variables[along]);
@@ -77,8 +85,14 @@ function createEffect(app) {
     plot(along, points, curves);
 
     const levelName = createAbbreviator(slices);
-    const keys = slices.map((slice, i) => key(`hs-series-${i}`, levelName(slice.label, [i], 0.3 * width - 24)));
-    legend.replaceChildren(...(by === undefined ? [] : [html("b", {}, app.abbreviate(data.variables[by].axis, [by], 0.7 * width)), ...keys]));
+    const keys = slices.map((slice, i) =>
+      key(`hs-series-${i}`, levelName(slice.label, [i], 0.3 * width - 24)),
+    );
+    legend.replaceChildren(
+      ...(by === undefined
+        ? []
+        : [html("b", {}, app.abbreviate(data.variables[by].axis, [by], 0.7 * width)), ...keys]),
+    );
     const notes = fixed.slice(1).map(([j, slice]) => `${data.variables[j].axis} = ${slice.label}.`);
     if (slices.length < data.variables[by]?.slices.length) notes.push(`The ${MOST_LINES} commonest levels.`);
     if (data.variables[along].sweep?.bulk) notes.push("Shaded: the middle 80% of rows.");
@@ -95,11 +109,15 @@ function createEffect(app) {
     const x = scale(ends, [left + 4, width - 12]);
     const room = Math.max((x.to - x.from) / points.length - 8, 56);
     const levelName = createAbbreviator(slices);
-    const levels = () => slices.map((slice, value) => ({ value, text: levelName(slice.label, [value], room) }));
+    const levels = () =>
+      slices.map((slice, value) => ({ value, text: levelName(slice.label, [value], room) }));
     const names = sweep ? ticks(x, 76) : levels();
     const lines = curves.flatMap((fitted, i) => {
       const places = fitted.map((v, k) => (Number.isFinite(v) ? [x(points[k].value), y(v)] : null));
-      const line = svg("path", { d: polyline(places), class: `hs-line hs-series-${i}${sweep ? "" : " hs-link"}` });
+      const line = svg("path", {
+        d: polyline(places),
+        class: `hs-line hs-series-${i}${sweep ? "" : " hs-link"}`,
+      });
       const dots = places.map((place, k) => {
         if (sweep || !place) return "";
         const title = svg("title", {}, `${slices[k].label}: ${number(fitted[k])}`);
@@ -123,6 +141,13 @@ function createEffect(app) {
     );
   }
 
-  const node = panel("effect", "Effect of", [name, swap], chart, html("div", { class: "hs-below" }, legend, third), note);
+  const node = panel(
+    "effect",
+    "Effect of",
+    [name, swap],
+    chart,
+    html("div", { class: "hs-below" }, legend, third),
+    note,
+  );
   return { node, draw, resize: () => (width = chart.clientWidth) };
 }

@@ -40,7 +40,11 @@ function pool(parent, create, update) {
 // A function that draws outlines {d, name, style}. Those that look alike share one <path>, because the
 // browser's work grows with the number of elements far more than with their length.
 function shapes(parent) {
-  const show = pool(parent, () => svg("path"), (node, { d, name, style = "" }) => patch(node, { d, style, class: name }));
+  const show = pool(
+    parent,
+    () => svg("path"),
+    (node, { d, name, style = "" }) => patch(node, { d, style, class: name }),
+  );
   return (outlines) => {
     const merged = new Map();
     for (const { d, name, style } of outlines) {
@@ -62,7 +66,12 @@ function keyRow(keys) {
 
 function key(style, text) {
   const line = svg("path", { d: "M1 5H17", class: `hs-line ${style}` });
-  return html("span", { class: "hs-key" }, svg("svg", { width: 18, height: 10 }, line), html("span", {}, text));
+  return html(
+    "span",
+    { class: "hs-key" },
+    svg("svg", { width: 18, height: 10 }, line),
+    html("span", {}, text),
+  );
 }
 
 // Fills a <select> with [value, text] pairs. Left alone when they are the same, so an open list stays open.

@@ -6,7 +6,9 @@ const MOST_NAMES = 48;
 function createGraph(app) {
   const { data } = app;
   const largest = data.steps.reduce((most, step) => Math.max(most, ...step.sizes.map(Math.abs)), 0) || 1;
-  const mainEffects = new Map(data.terms.flatMap(({ variables }, id) => (variables.length > 1 ? [] : [[variables[0], id]])));
+  const mainEffects = new Map(
+    data.terms.flatMap(({ variables }, id) => (variables.length > 1 ? [] : [[variables[0], id]])),
+  );
   let width, height, radius, places, outlines, nodes, edges;
 
   const [ring, opened] = [svg("circle", { class: "hs-grid" }), svg("path", { class: "hs-line hs-opened" })];
@@ -14,14 +16,34 @@ function createGraph(app) {
   const highlight = svg("path", { class: "hs-halo" });
   const leaders = svg("path", { class: "hs-leader" });
   const empty = svg("text", { "text-anchor": "middle", class: "hs-tick" });
-  const scene = svg("g", {}, ring, opened, leaders, highlight, edgeLayer, nodeLayer, labelLayer, shareLayer, empty);
+  const scene = svg(
+    "g",
+    {},
+    ring,
+    opened,
+    leaders,
+    highlight,
+    edgeLayer,
+    nodeLayer,
+    labelLayer,
+    shareLayer,
+    empty,
+  );
   const chart = svg("svg", { role: "img", "aria-label": "Term graph" }, scene);
   const note = html("div", { class: "hs-note hs-clamp" });
 
   const [showEdges, showNodes] = [shapes(edgeLayer), shapes(nodeLayer)];
-  const showLabels = pool(labelLayer, () => svg("text", { class: "hs-name" }), (node, label) => {
-    patch(node, { x: label.edge, y: label.y + 4, "text-anchor": ["end", "middle", "start"][label.side + 1] }, label.text);
-  });
+  const showLabels = pool(
+    labelLayer,
+    () => svg("text", { class: "hs-name" }),
+    (node, label) => {
+      patch(
+        node,
+        { x: label.edge, y: label.y + 4, "text-anchor": ["end", "middle", "start"][label.side + 1] },
+        label.text,
+      );
+    },
+  );
   const share = () => svg("text", { class: "hs-percent", "text-anchor": "middle" });
   const showShares = pool(shareLayer, share, (node, { x, y, text }) => patch(node, { x, y: y + 4 }, text));
 
@@ -47,7 +69,8 @@ function createGraph(app) {
       return { d, middle: [x * (1 - 0.75 * reach), y * (1 - 0.75 * reach)] };
     }
     const mean = [0, 1].map((axis) => ends.reduce((sum, end) => sum + end[axis], 0) / ends.length);
-    const bow = variables.length > 2 ? 0.3 : 0.6 * (1 - Math.min(Math.hypot(...mean) / radius, 1) ** 2) ** 0.25;
+    const bow =
+      variables.length > 2 ? 0.3 : 0.6 * (1 - Math.min(Math.hypot(...mean) / radius, 1) ** 2) ** 0.25;
     const hub = round(mean.map((value) => value * (1 - bow)));
     if (variables.length === 2) {
       return { d: `M${ends[0]}Q${hub} ${ends[1]}`, middle: mean.map((value) => (1 - bow / 2) * value) };
@@ -68,7 +91,17 @@ function createGraph(app) {
     const side = Math.abs(cos) < 0.1 ? 0 : Math.sign(cos);
     const [edge, y] = [(radius + r + 7) * cos, (radius + r + 7) * sin + 7 * sin ** 3];
     const text = nameOf(j, side ? width / 2 - Math.abs(edge) - 2 : Math.min(width / 2, 190));
-    return { id, j, text, side, edge, x: edge + (side * textWidth(text)) / 2, y, width: textWidth(text), leader: "" };
+    return {
+      id,
+      j,
+      text,
+      side,
+      edge,
+      x: edge + (side * textWidth(text)) / 2,
+      y,
+      width: textWidth(text),
+      leader: "",
+    };
   }
 
   // A column of names down one side of the ring, each with a line to its node. The weakest may be left out.
@@ -105,7 +138,8 @@ function createGraph(app) {
     radius = Math.min(width / 2 - Math.min(longest + 8, 0.23 * width) - 22, GRAPH_HEIGHT / 2 - above);
     height = Math.min(GRAPH_HEIGHT, width + 20);
     patch(chart, { height });
-    const at = (angle) => [Math.sin(angle), -Math.cos(angle)].map((value) => Math.round(10 * radius * value) / 10);
+    const at = (angle) =>
+      [Math.sin(angle), -Math.cos(angle)].map((value) => Math.round(10 * radius * value) / 10);
     places = data.variables.map(({ angle }) => at(angle));
     outlines = new Map();
     patch(scene, { transform: `translate(${width / 2} ${height / 2})` });
@@ -122,28 +156,40 @@ function createGraph(app) {
       const r = Math.round(4 * crowding() * (4 + 7 * weight(main)) + 2) / 4;
       return { j, r, main, id: (main ?? strongest.get(j)).id, strength: Math.abs(strongest.get(j).size) };
     });
-    edges = weakestFirst.filter((term) => term.variables.length > 1).map((term) => {
-      const thickness = 1 + Math.round(12 * crowding() * weight(term)) / 2;
-      const faint = crowding() < 0.5 && thickness < 2; // in a crowd the weak give way to the strong
-      const opacity = data.stability ? (0.2 + 0.8 * term.frequency).toFixed(1) : faint ? 0.35 : 0.85;
-      const style = `stroke-width:${thickness};stroke-opacity:${opacity}`;
-      return { id: term.id, ...outline(term.variables), name: `hs-line ${styleOf(term, term.size)}`, style };
-    });
+    edges = weakestFirst
+      .filter((term) => term.variables.length > 1)
+      .map((term) => {
+        const thickness = 1 + Math.round(12 * crowding() * weight(term)) / 2;
+        const faint = crowding() < 0.5 && thickness < 2; // in a crowd the weak give way to the strong
+        const opacity = data.stability ? (0.2 + 0.8 * term.frequency).toFixed(1) : faint ? 0.35 : 0.85;
+        const style = `stroke-width:${thickness};stroke-opacity:${opacity}`;
+        return {
+          id: term.id,
+          ...outline(term.variables),
+          name: `hs-line ${styleOf(term, term.size)}`,
+          style,
+        };
+      });
     const labels = labelsFor();
     patch(opened, { d: model.candidates.map((variables) => outline(variables).d).join("") });
     patch(empty, {}, nodes.length ? "" : "No terms at this step");
     showEdges(edges);
     showNodes([
-      ...nodes.map(({ j, r, main }) => ({ d: circle(places[j], r), name: main ? "hs-node" : "hs-node hs-hollow" })),
+      ...nodes.map(({ j, r, main }) => ({
+        d: circle(places[j], r),
+        name: main ? "hs-node" : "hs-node hs-hollow",
+      })),
       ...nodes
         .filter(({ main }) => main?.frequency)
         .map(({ j, r, main }) => ({ d: arc(places[j], r + 2.5, main.frequency), name: "hs-share" })),
     ]);
     showLabels(labels);
     patch(leaders, { d: labels.map((label) => label.leader).join("") });
-    const shares = (data.stability && edges.length <= 20 ? edges.toReversed() : []).map(({ id, middle: [x, y] }) => {
-      return { id, x, y, width: 30, text: percent(data.terms[id].frequency) };
-    });
+    const shares = (data.stability && edges.length <= 20 ? edges.toReversed() : []).map(
+      ({ id, middle: [x, y] }) => {
+        return { id, x, y, width: 30, text: percent(data.terms[id].frequency) };
+      },
+    );
     showShares(keepApart(shares));
     patch(note, {}, caption(model, nodes.length - labels.length));
     patch(note, { title: note.textContent });
@@ -153,7 +199,8 @@ function createGraph(app) {
   function caption(model, unnamed) {
     const sentences = [];
     if (model.opened) {
-      const drawn = model.candidates.length < model.opened ? ` (${model.candidates.length || "none"} drawn)` : "";
+      const drawn =
+        model.candidates.length < model.opened ? ` (${model.candidates.length || "none"} drawn)` : "";
       sentences.push(`Marginality has just opened ${counted(model.opened, "candidate")}${drawn}.`);
     }
     const inside = new Set(model.terms.map((term) => term.label));
@@ -177,7 +224,11 @@ function createGraph(app) {
     const gap = ({ j, r }) => Math.hypot(places[j][0] - x, places[j][1] - y) - r;
     const [node] = nodes.filter((each) => gap(each) < 4).sort((a, b) => gap(a) - gap(b));
     ruler.lineWidth = 11;
-    return event.target.closest("text")?.item ?? node ?? edges.findLast(({ d }) => ruler.isPointInStroke(new Path2D(d), x, y));
+    return (
+      event.target.closest("text")?.item ??
+      node ??
+      edges.findLast(({ d }) => ruler.isPointInStroke(new Path2D(d), x, y))
+    );
   }
 
   chart.addEventListener("pointermove", (event) => {

@@ -11,7 +11,10 @@ function scoresOf({ name, values, errors }, chosen) {
     // An overfitted step can predict so badly that it would flatten the rest.
     const ceiling = values[0] + Math.max(values[0] - values[chosen], 4 * errors[chosen]);
     const [lower, upper] = [-1, 1].map((sign) => each((value, k) => value + sign * errors[k]));
-    const range = extent([...lower, ...upper].map((value) => Math.min(value ?? NaN, ceiling)), 0.1);
+    const range = extent(
+      [...lower, ...upper].map((value) => Math.min(value ?? NaN, ceiling)),
+      0.1,
+    );
     return { title: `${name} ± 1 s.e.`, heights: values, lower, upper, range, ticks: (y) => ticks(y, 26) };
   }
   // Only differences of an information criterion mean anything, and they span orders of magnitude.
@@ -22,7 +25,9 @@ function scoresOf({ name, values, errors }, chosen) {
   const powers = ({ high }) => {
     const stride = Math.ceil(high / 10);
     const excesses = [0, ...[1, 2, 3, 4].map((k) => 10 ** (k * stride))];
-    return excesses.map((excess) => ({ value: height(excess), text: number(excess) })).filter(({ value }) => value < high);
+    return excesses
+      .map((excess) => ({ value: height(excess), text: number(excess) }))
+      .filter(({ value }) => value < high);
   };
   return { title: `${name} above its lowest`, heights, lower: [], upper: [], range, ticks: powers };
 }
@@ -47,18 +52,31 @@ function createPaths(app) {
   const chart = html("div", { class: "hs-stack" }, lines, veil, over);
 
   const curve = svg("g");
-  const [scoreCursor, scoreMark] = [svg("path", { class: "hs-cursor" }), svg("circle", { r: 3.5, class: "hs-now" })];
+  const [scoreCursor, scoreMark] = [
+    svg("path", { class: "hs-cursor" }),
+    svg("circle", { r: 3.5, class: "hs-now" }),
+  ];
   const criterion = svg("svg", { height: CRITERION_HEIGHT, class: "hs-criterion", role: "img" });
   fill(criterion, { "aria-label": `${data.criterion.name} by step` }, [scoreCursor, curve, scoreMark]);
 
   const showMarks = shapes(markLayer);
-  const showLabels = pool(labelLayer, () => svg("g", {}, svg("path"), svg("rect"), svg("text")), (node, label) => {
-    const { id, left, text, at } = label;
-    patch(node, { class: `hs-label ${styles[id]}${id === app.term ? " hs-picked" : ""}` });
-    patch(node.firstChild, { d: `M${left + 5} ${label.y}L${left + 17} ${at}h2` });
-    patch(node.children[1], { x: left + 19, y: at - 7.5, width: textWidth(text) + 7, height: LINE_HEIGHT, rx: 3 });
-    patch(node.lastChild, { x: left + 22, y: at + 4 }, text);
-  });
+  const showLabels = pool(
+    labelLayer,
+    () => svg("g", {}, svg("path"), svg("rect"), svg("text")),
+    (node, label) => {
+      const { id, left, text, at } = label;
+      patch(node, { class: `hs-label ${styles[id]}${id === app.term ? " hs-picked" : ""}` });
+      patch(node.firstChild, { d: `M${left + 5} ${label.y}L${left + 17} ${at}h2` });
+      patch(node.children[1], {
+        x: left + 19,
+        y: at - 7.5,
+        width: textWidth(text) + 7,
+        height: LINE_HEIGHT,
+        rx: 3,
+      });
+      patch(node.lastChild, { x: left + 22, y: at + 4 }, text);
+    },
+  );
 
   // Only the stretch in which the term is in the model, from zero and back to zero.
   function trace(id) {
@@ -91,9 +109,14 @@ function createPaths(app) {
       ...horizontalAxis(ticks(x, 56, 1), x, score.from, width),
       svg("text", { x: x.to + 22, y: score.from + 16, class: "hs-tick" }, "step"),
       svg("path", { d: polyline(band), class: "hs-band" }),
-      svg("path", { d: polyline(points(scores.heights).map((p) => (p?.[1] > 1 ? p : null))), class: "hs-score" }),
+      svg("path", {
+        d: polyline(points(scores.heights).map((p) => (p?.[1] > 1 ? p : null))),
+        class: "hs-score",
+      }),
       svg("path", { d: crosses, class: "hs-cross" }),
-      ...(best === null ? [] : [svg("circle", { cx: x(data.chosen), cy: score(best), r: 6.5, class: "hs-chosen" })]),
+      ...(best === null
+        ? []
+        : [svg("circle", { cx: x(data.chosen), cy: score(best), r: 6.5, class: "hs-chosen" })]),
     );
   }
 
@@ -165,11 +188,20 @@ function createPaths(app) {
     target.addEventListener("pointerleave", () => app.hover(null));
   }
 
-  const names = { "hs-main": "main effect", "hs-positive": "product +", "hs-negative": "−", "hs-unsigned": "no sign" };
+  const names = {
+    "hs-main": "main effect",
+    "hs-positive": "product +",
+    "hs-negative": "−",
+    "hs-unsigned": "no sign",
+  };
   const keys = Object.entries(names)
     .filter(([style]) => style !== "hs-unsigned" || styles.includes(style))
     .map(([style, text]) => key(style, text));
-  const ring = svg("svg", { width: 14, height: 14 }, svg("circle", { cx: 7, cy: 7, r: 5, class: "hs-chosen" }));
+  const ring = svg(
+    "svg",
+    { width: 14, height: 14 },
+    svg("circle", { cx: 7, cy: 7, r: 5, class: "hs-chosen" }),
+  );
   const scoreHead = html(
     "div",
     { class: "hs-head" },
@@ -177,5 +209,10 @@ function createPaths(app) {
     data.steps.some((step) => !step.eligible) ? html("span", { class: "hs-key" }, "× passed over") : "",
     html("span", { class: "hs-key" }, ring, `chosen: step ${data.chosen}`),
   );
-  return { node: panel("paths", "Standardised coefficients", [keyRow(keys)], chart, scoreHead, criterion), resize, draw, point };
+  return {
+    node: panel("paths", "Standardised coefficients", [keyRow(keys)], chart, scoreHead, criterion),
+    resize,
+    draw,
+    point,
+  };
 }

@@ -5,7 +5,9 @@ const PLAY_SECONDS = 12;
 function describeStep(data, index) {
   const { terms, lambda } = data.steps[index];
   const score = `${data.criterion.name} ${number(data.criterion.values[index], 5)}`;
-  return [counted(terms.length, "term"), ...(lambda === null ? [] : [`λ ${number(lambda, 3)}`]), score].join(" · ");
+  return [counted(terms.length, "term"), ...(lambda === null ? [] : [`λ ${number(lambda, 3)}`]), score].join(
+    " · ",
+  );
 }
 
 function createStepper(app) {
@@ -14,7 +16,11 @@ function createStepper(app) {
   const slider = html("input", { type: "range", min: 0, max: last, step: 1, "aria-label": "Step" });
   slider.addEventListener("input", () => app.go(slider.valueAsNumber));
   const icon = svg("path");
-  const play = html("button", { class: "hs-play", onclick: toggle }, svg("svg", { width: 12, height: 12 }, icon));
+  const play = html(
+    "button",
+    { class: "hs-play", onclick: toggle },
+    svg("svg", { width: 12, height: 12 }, icon),
+  );
   const back = html("button", { onclick: () => app.go(data.chosen) }, "Chosen step");
   const [position, facts] = [html("b"), html("span")];
   const changes = html("div", { class: "hs-changes", "aria-live": "polite" });
@@ -58,14 +64,21 @@ function createStepper(app) {
     patch(slider, { "aria-valuetext": `Step ${model.index}, ${facts.textContent}` });
     back.disabled = model.index === data.chosen;
     const quiet = model.index ? "No term entered or left." : "The path starts here.";
-    changes.replaceChildren(...(model.changes.length ? chips(model) : [html("span", { class: "hs-note" }, quiet)]));
+    changes.replaceChildren(
+      ...(model.changes.length ? chips(model) : [html("span", { class: "hs-note" }, quiet)]),
+    );
     changes.append(...model.cautions.map((text) => html("span", { class: "hs-chip hs-caution" }, text)));
   }
 
   showPlaying();
   play.disabled = slider.disabled = !last;
   const controls = html("div", { class: "hs-controls" }, play, slider, back);
-  const status = html("div", { class: "hs-status" }, html("div", { class: "hs-facts" }, position, facts), changes);
+  const status = html(
+    "div",
+    { class: "hs-status" },
+    html("div", { class: "hs-facts" }, position, facts),
+    changes,
+  );
   return { node: html("div", { class: "hs-stepper" }, controls, status), draw, stop };
 }
 

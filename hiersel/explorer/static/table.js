@@ -11,7 +11,12 @@ function createTable(app) {
   const head = html("div", { role: "row", class: "hs-row hs-heading" });
   head.append(...heads.map((text) => html("span", { role: "columnheader" }, text)));
   const list = html("div", { role: "rowgroup" });
-  const body = html("div", { role: "table", "aria-label": "Coefficients", class: "hs-rows", tabindex: 0 }, head, list);
+  const body = html(
+    "div",
+    { role: "table", "aria-label": "Coefficients", class: "hs-rows", tabindex: 0 },
+    head,
+    list,
+  );
   body.classList.toggle("hs-with-stability", Boolean(data.stability));
 
   const more = html("span", { class: "hs-note" });
@@ -19,18 +24,34 @@ function createTable(app) {
 
   const row = () => {
     const size = cell("hs-size", html("span", { class: "hs-track" }, html("i")), html("span"));
-    const cells = [cell("hs-term"), size, cell("hs-estimate"), ...(data.stability ? [cell("hs-frequency")] : [])];
+    const cells = [
+      cell("hs-term"),
+      size,
+      cell("hs-estimate"),
+      ...(data.stability ? [cell("hs-frequency")] : []),
+    ];
     return html("div", { role: "row" }, ...cells);
   };
   const showRows = pool(list, row, (node, { id, name, variables, kind, term, reach, value, moved }) => {
     const [label, size, estimate, frequency] = node.children;
     patch(node, { class: `hs-row ${kind}${term && id === app.term ? " hs-picked" : ""}` });
     const title = kind === "hs-implied" ? `${name}: not selected, but implied by a product` : name;
-    patch(label, { title, "aria-label": name }, kind === "hs-part" ? partName(name, variables) : app.abbreviate(name, variables, room));
-    const bar = { class: term ? styleOf(term, term.size) : "", style: `transform:scaleX(${reach?.toFixed(2) ?? 0})` };
+    patch(
+      label,
+      { title, "aria-label": name },
+      kind === "hs-part" ? partName(name, variables) : app.abbreviate(name, variables, room),
+    );
+    const bar = {
+      class: term ? styleOf(term, term.size) : "",
+      style: `transform:scaleX(${reach?.toFixed(2) ?? 0})`,
+    };
     patch(size.firstChild.firstChild, bar);
     patch(size.lastChild, {}, term ? number(term.size, 3) : kind === "hs-implied" ? "implied" : "");
-    patch(estimate, { class: moved ? "hs-estimate hs-moved" : "hs-estimate" }, value === undefined ? "" : number(value));
+    patch(
+      estimate,
+      { class: moved ? "hs-estimate hs-moved" : "hs-estimate" },
+      value === undefined ? "" : number(value),
+    );
     if (frequency) patch(frequency, {}, term ? percent(term.frequency) : "");
   });
 
@@ -115,9 +136,17 @@ function createTable(app) {
 
 function createOrigin(app) {
   const { data } = app;
-  const choice = html("select", { "aria-label": "Variable whose origin moves", onchange: () => choose(+choice.value) });
+  const choice = html("select", {
+    "aria-label": "Variable whose origin moves",
+    onchange: () => choose(+choice.value),
+  });
   choice.addEventListener("focus", app.redraw);
-  const slider = html("input", { type: "range", step: "any", "aria-label": "Origin", oninput: () => slide() });
+  const slider = html("input", {
+    type: "range",
+    step: "any",
+    "aria-label": "Origin",
+    oninput: () => slide(),
+  });
   const field = html("input", { type: "number", step: "any", "aria-label": "Origin as a number" });
   field.addEventListener("input", () => Number.isFinite(field.valueAsNumber) && move(field.valueAsNumber));
   const mean = html("button", { onclick: () => move(data.variables[j].centre[0]) }, "Mean");
@@ -145,19 +174,26 @@ function createOrigin(app) {
   function draw(moved) {
     const numbers = app.model.variables.filter((k) => data.variables[k].shiftable);
     const inProducts = app.model.terms.flatMap((term) => (term.variables.length > 1 ? term.variables : []));
-    j = [chosen, ...(app.focus()?.variables ?? []), ...inProducts, ...numbers].find((k) => numbers.includes(k));
+    j = [chosen, ...(app.focus()?.variables ?? []), ...inProducts, ...numbers].find((k) =>
+      numbers.includes(k),
+    );
     controls.style.visibility = j === undefined ? "hidden" : "";
     if (j === undefined) return patch(verdict, {}, "");
     // A long list is dear to rebuild at every step, so it is filled only when it is about to open.
     const listed = numbers.length > 12 && !choice.matches(":focus") ? [j] : numbers;
-    offer(choice, listed.map((k) => [k, app.abbreviate(data.variables[k].label, [k], 180)]), j);
+    offer(
+      choice,
+      listed.map((k) => [k, app.abbreviate(data.variables[k].label, [k], 180)]),
+      j,
+    );
     const [origin, ends] = [app.origins.get(j) ?? 0, data.variables[j].sweep.values];
     patch(slider, { min: Math.min(0, ends[0], origin), max: Math.max(0, ends.at(-1), origin) });
     slider.value = origin;
     if (!field.matches(":focus")) field.value = +origin.toPrecision(10);
     reset.disabled = !app.origins.size;
     const still = "The fit, which variables matter and the highest-order products stay as they were.";
-    const hint = "A main effect is a slope where its partners are zero. Move a zero to see what depends on it.";
+    const hint =
+      "A main effect is a slope where its partners are zero. Move a zero to see what depends on it.";
     const names = moved.map((row) => app.abbreviate(row.name, row.variables, 110));
     patch(verdict, {}, moved.length ? `Moved: ${listing(names, 3)}. ${still}` : hint);
     patch(verdict, { title: verdict.textContent });

@@ -34,7 +34,8 @@ function createAbbreviator(variables) {
     const word = label.slice(0, fork).search(/[\p{L}\p{N}]*$/u);
     const plain = shorten(label, room);
     const [head, tail = ""] = plain.split("…");
-    if (plain === label || !word || head.length > fork + 2 || label.length - tail.length <= word) return plain;
+    if (plain === label || !word || head.length > fork + 2 || label.length - tail.length <= word)
+      return plain;
     return shorten(`…${label.slice(word)}`, room, 0);
   };
   const known = new Map();
@@ -60,7 +61,9 @@ function number(value, digits = 4) {
   if (value === null) return "none";
   const size = Math.abs(value);
   const plain = size === 0 || (size >= 1e-4 && size < 10 ** Math.max(digits, 6));
-  const text = plain ? String(+value.toPrecision(size >= 10 ** digits ? 6 : digits)) : value.toExponential(digits - 1);
+  const text = plain
+    ? String(+value.toPrecision(size >= 10 ** digits ? 6 : digits))
+    : value.toExponential(digits - 1);
   return (plain && size >= 10 ** digits ? value.toFixed(0) : text.replace(/\.?0+e/, "e")).replace(/^-/, "−");
 }
 
