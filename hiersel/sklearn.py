@@ -126,7 +126,7 @@ class HierselRegressor(RegressorMixin, _Search):
     Examples
     --------
     >>> import hiersel
-    >>> data, truth = hiersel.simulate.quadratic(200, 20, {"x1": 2, "x2": 2, "x1:x2": 2})
+    >>> data, truth = hiersel.simulate.quadratic(200, 500, {"x1": 2, "x2": 2, "x1:x2": 2})
     >>> HierselRegressor().fit(data.drop(columns="y"), data["y"]).terms_
     ['x1', 'x2', 'x1:x2']
     """
