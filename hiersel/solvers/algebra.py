@@ -15,6 +15,8 @@ def inverse_root(matrix: Floats, least: float = ALIASED) -> Floats:
     """R, of shape (rank, d), with RᵀR the pseudo-inverse. Eigenvalues under `least` count as zero."""
     if not len(matrix):
         return matrix
+    if len(matrix) == 1 and matrix.item() > least:
+        return matrix**-0.5
     lower, failed = dpotrf(matrix, lower=True)
     if not failed:
         root = dtrtri(lower, lower=True, overwrite_c=True)[0]

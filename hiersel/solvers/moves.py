@@ -12,7 +12,6 @@ from hiersel.solvers.problem import Problem
 from hiersel.solvers.refit import Estimate
 from hiersel.terms import Model, Term, main_variables, parents, without
 
-MAX_POOL_TERMS = 3000
 MAX_POOL_CELLS = 3 * 10**7
 SHORTLIST = 40
 
@@ -74,19 +73,13 @@ class Candidates:
 
     def are_pooled(self, model: Model) -> bool:
         """Whether the products that the model admits are few enough to be held."""
-        problem, pool = self.problem, self.product_pool
-        count = problem.graph.count_admitted(model, problem.hierarchy)
-        columns = max(count * len(problem.design.Z) / max(len(problem.design.ranks), 1), len(pool.values))
-        return count <= MAX_POOL_TERMS and columns * problem.design.n <= MAX_POOL_CELLS
+        return self.product_pool.can_hold(model, MAX_POOL_CELLS)
 
     def products(self, estimate: Estimate) -> list[Move]:
-        problem, model, pool = self.problem, estimate.model, self.product_pool
+        model, pool = estimate.model, self.product_pool
         if not self.are_pooled(model):
             return additions(estimate, [[term] for term in self._shortlist(estimate)], "candidate")
-        is_open = pool.open(
-            [term for term in problem.graph.admitted(model, problem.hierarchy) if term not in model]
-        )
-        best = pool.best(estimate, is_open, self.count, self.per_column)
+        best = pool.best(estimate, pool.open(model, but=model), self.count, self.per_column)
         return self._moves(estimate, [(pool.terms[i], fall, rank) for i, fall, rank in best])
 
     def _shortlist(self, estimate: Estimate) -> list[Term]:

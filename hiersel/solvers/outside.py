@@ -7,12 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from hiersel.arrays import Bools, Floats
+from hiersel.design.columns import sum_by_block
+from hiersel.solvers.pool import ProductPool
 from hiersel.solvers.problem import Problem
 from hiersel.solvers.screen import Screen
 from hiersel.terms import Model, Term
 
-FEW_PRODUCTS = 10
-"""So few products of factors are built, since the scan would also multiply those that are skipped."""
+POOL_CELLS = 2**19
+"""Up to this size, multiplying the products' own columns is quicker than a scan."""
 TALL = 4000
 """From so many rows, candidates tend to lie far below λ, and finding how far saves later checks."""
 
@@ -35,6 +37,7 @@ class Outside:
 
     def __init__(self, problem: Problem, mains: Bools, has_products: bool) -> None:
         self.problem, self.mains, self.has_products = problem, mains, has_products
+        self.pool = ProductPool(problem)
         self._last: _Check | None = None
 
     @cached_property
@@ -48,11 +51,8 @@ class Outside:
     def check(self, g: Floats, model: Model, limit: float, floor: float, count: int) -> dict[Term, float]:
         """Some terms above `floor`. If any term is above `limit`, so is one of these."""
         problem, last = self.problem, self._last
-        admitting = (
-            frozenset(term for term in model if len(term) < problem.graph.order) if self._is_tall else model
-        )
         # The columns are orthonormal, so no strength has moved further than the gradient has.
-        if last and last.admitting == admitting:
+        if last and last.admitting == problem.admitting(model):
             moved = np.sqrt(np.square(g - last.g) @ (1 / problem.design.share))
             if last.ceiling + moved <= limit:
                 return {}
@@ -61,7 +61,7 @@ class Outside:
             return products.terms
         mains = self._mains(g, floor, count)
         if self._is_tall:
-            self._last = _Check(g, admitting, max(products.ceiling, mains.ceiling))
+            self._last = _Check(g, problem.admitting(model), max(products.ceiling, mains.ceiling))
         return products.terms | mains.terms
 
     @property
@@ -82,14 +82,18 @@ class Outside:
         graph, scanner, held = problem.graph, problem.scanner, problem.store.slots_of
         if not self.has_products:
             return Found({}, 0)
+        if (pool := self.pool).can_hold(model, POOL_CELLS):
+            is_open = pool.open(model, but=held.keys())
+            squares = sum_by_block((pool.values @ g) ** 2, pool.starts) * is_open / np.maximum(pool.widths, 1)
+            above = (squares > floor * floor).nonzero()[0]
+            terms = [pool.terms[i] for i in above.tolist()]
+            return Found(_best(terms, np.sqrt(squares[above]), floor, count), squares.max(initial=0) ** 0.5)
         left, right = graph.pairs_admitted(model, hierarchy)
         # The scan has float32's accuracy, and for blocks gives bounds, so that any may turn out weaker.
         least = floor * (0.25 if self._is_tall else 0.999)
         most = 2**62 if problem.design.has_blocks else count + len(held)
-        terms, hits = graph.higher_admitted(model, hierarchy), []
-        if problem.design.has_blocks and graph.count_admitted(model, hierarchy) <= FEW_PRODUCTS:
-            terms = graph.admitted(model, hierarchy)
-        elif hierarchy == "none":
+        terms = graph.higher_admitted(model, hierarchy)
+        if hierarchy == "none":
             hits = [
                 scanner.all_pairs(g, most, floor=least, bounded=True),
                 scanner.squares(left, g, most, floor=least),

@@ -1,6 +1,6 @@
 """Candidates whose products with the model's columns are cached, so that a step costs one pass over them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -9,7 +9,11 @@ from hiersel.design.columns import starts_of
 from hiersel.solvers.algebra import explained
 from hiersel.solvers.problem import Problem
 from hiersel.solvers.refit import Estimate
-from hiersel.terms import Term
+from hiersel.terms import Model, Term
+
+MAX_POOL_TERMS = 3000
+FEW_PRODUCTS = 10
+"""So few products are always held, since a scan would also multiply those that are skipped as too wide."""
 
 
 class Pool:
@@ -76,21 +80,37 @@ class ProductPool(Pool):
         super().__init__(problem, self._buffer, starts_of([]), np.zeros(0, dtype=np.intp))
         self.terms: list[Term] = []
         self.number: dict[Term, int] = {}
+        self._last: tuple[Model | None, Bools] = None, np.zeros(0, dtype=bool)
 
-    def open(self, terms: Sequence[Term]) -> Bools:
-        """Hold the terms, and mark them among all that are held."""
-        if new := [term for term in terms if term not in self.number]:
-            values, starts = self.problem.design.columns(new)
-            old, size = len(self.values), len(self.values) + len(values)
-            if size > len(self._buffer):
-                self._buffer = np.empty((2 * size, values.shape[1]))
-                self._buffer[:old] = self.values
-            self._buffer[old:size] = values
-            self.values = self._buffer[:size]
-            self.starts = np.concatenate([self.starts, starts[1:] + old])
-            self.widths = np.diff(self.starts)
-            self.number.update(zip(new, range(len(self.terms), len(self.terms) + len(new))))
-            self.terms += new
-        marked = np.zeros(len(self.terms), dtype=bool)
-        marked[[self.number[term] for term in terms]] = True
+    def can_hold(self, model: Model, cells: int) -> bool:
+        """Whether the products that the model admits take no more than about so many numbers."""
+        problem, design = self.problem, self.problem.design
+        count = problem.graph.count_admitted(model, problem.hierarchy)
+        columns = max(count * len(design.Z) / max(len(design.ranks), 1), len(self.values))
+        return count <= FEW_PRODUCTS or (count <= MAX_POOL_TERMS and columns * design.n <= cells)
+
+    def open(self, model: Model, but: Iterable[Term]) -> Bools:
+        """Hold the products that the model admits, and mark them, with some exceptions, among all held."""
+        if (parents := self.problem.admitting(model)) != self._last[0]:
+            terms = self.problem.graph.admitted(model, self.problem.hierarchy)
+            self._hold([term for term in terms if term not in self.number])
+            self._last = parents, np.zeros(len(self.terms), dtype=bool)
+            self._last[1][list(map(self.number.__getitem__, terms))] = True
+        marked = self._last[1].copy()
+        marked[list(map(self.number.__getitem__, self.number.keys() & but))] = False
         return marked
+
+    def _hold(self, new: list[Term]) -> None:
+        if not new:
+            return
+        values, starts = self.problem.design.columns(new)
+        old, size = len(self.values), len(self.values) + len(values)
+        if size > len(self._buffer):
+            self._buffer = np.empty((2 * size, values.shape[1]))
+            self._buffer[:old] = self.values
+        self._buffer[old:size] = values
+        self.values = self._buffer[:size]
+        self.starts = np.concatenate([self.starts, starts[1:] + old])
+        self.widths = self.starts[1:] - self.starts[:-1]
+        self.number.update(zip(new, range(len(self.terms), len(self.terms) + len(new))))
+        self.terms += new

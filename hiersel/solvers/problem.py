@@ -48,6 +48,11 @@ class Problem:
     def charges(self, by_subsets: bool = False) -> Charges:
         return Charges(self.family.n, self.graph, self.hierarchy, self.forced, by_subsets)
 
+    def admitting(self, model: Model) -> Model:
+        """The terms of a model that decide which products it admits."""
+        order = 0 if self.hierarchy == "none" else self.graph.order
+        return frozenset([term for term in model if len(term) < order])
+
     def fits(self, model: Model) -> bool:
         """Whether the model keeps within `max_terms`."""
         return self.max_terms is None or len(model) <= self.max_terms

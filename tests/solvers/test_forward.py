@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import hiersel
 from hiersel import simulate
-from hiersel.solvers import moves
+from hiersel.solvers import pool
 from tests.reference import all_terms, is_admitted, matrix, mixed_frame
 
 HIERARCHIES = ["strong", "weak", "none"]
@@ -32,7 +32,8 @@ def test_every_step_is_least_squares(hierarchy):
 @pytest.mark.parametrize("pooled", [True, False])
 @pytest.mark.parametrize("hierarchy", HIERARCHIES)
 def test_iform_adds_what_brute_force_adds(hierarchy, pooled, monkeypatch):
-    monkeypatch.setattr(moves, "MAX_POOL_TERMS", 3000 * pooled)
+    monkeypatch.setattr(pool, "MAX_POOL_TERMS", 3000 * pooled)
+    monkeypatch.setattr(pool, "FEW_PRODUCTS", 0)
     data = mixed_frame(2, p=6).drop(columns=["g", "w", "o"])
     fit = hiersel.forward("y ~ .^2", data, hierarchy=hierarchy, lookahead=False, prune=False)
     model = []

@@ -24,9 +24,10 @@ def levels(offered, previous, hierarchy, blocks):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson"])
-@pytest.mark.parametrize("penalty", RATES)
+@pytest.mark.parametrize(("penalty", "pooled"), [("lasso", False), ("mcp", True), ("scad", False)])
 @pytest.mark.parametrize("hierarchy", ["strong", "weak", "none"])
-def test_kkt_conditions_hold_on_each_steps_candidates(hierarchy, penalty, family):
+def test_kkt_conditions_hold_on_each_steps_candidates(hierarchy, penalty, pooled, family, monkeypatch):
+    monkeypatch.setattr("hiersel.solvers.pool.MAX_POOL_TERMS", 3000 * pooled)
     data = mixed_frame(4, n=300)
     data["y"] = {"gaussian": data["y"], "binomial": data["y"] > 1.5, "poisson": (data["y"] // 2).clip(0)}[
         family
