@@ -118,6 +118,11 @@ class Family(ABC):
             information += scaled @ scaled.T
         return Quadratic(centre, information, centre, 0.0, g, h).moved(X, g)
 
+    def by_row(self, X: Floats, eta: Floats) -> tuple[Floats, Floats]:
+        """For columns X: each row's part of the score, and a root of its part of the information."""
+        g, h = self.slopes(eta)
+        return X * g, X * np.sqrt(h)
+
     def firth(self, whitened: Floats, eta: Floats, h: Floats) -> Floats:
         """The derivative in `eta` of ½·log det(information), for centred columns of unit information."""
         raise NotImplementedError(f"a {self.name} response cannot be separated")

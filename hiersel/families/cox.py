@@ -90,6 +90,16 @@ class Cox(Family):
         means *= np.sqrt(self.death_weights)
         return bound._replace(information=bound.information - means @ means.T)
 
+    def by_row(self, X: Floats, eta: Floats) -> tuple[Floats, Floats]:
+        """The score residuals, and each row's departure from its risk sets, weighted by its curvature."""
+        _, risk, totals = self._risk(eta)
+        means, expected = self._risk_means(X, risk, totals), self.slopes(eta)[1]
+        departures = X * expected - self._spread(means, risk, totals)
+        at_death = np.add.reduceat(means, self.firsts, axis=1) / np.bincount(self.tie)
+        scores, died = -departures, self.order[self.deaths]
+        scores[:, died] += self.events[died] * (X[:, died] - at_death[:, self.tie])
+        return scores, departures / np.sqrt(expected)
+
     def firth(self, whitened: Floats, eta: Floats, h: Floats) -> Floats:
         _, risk, totals = self._risk(eta)
         squares = np.einsum("ij,ij->j", whitened, whitened)

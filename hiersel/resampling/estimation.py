@@ -14,7 +14,7 @@ from hiersel.design.columns import starts_of
 from hiersel.fitting import family_of
 from hiersel.formula.sample import Sample
 from hiersel.formula.variables import Variable
-from hiersel.resampling.sandwich import UNTESTABLE, Sandwich, Test, by_row, orthogonal_part
+from hiersel.resampling.sandwich import UNTESTABLE, Sandwich, Test, orthogonal_part
 from hiersel.results.coding import Coding, variables_in
 from hiersel.results.coefficients import expand
 from hiersel.solvers.algebra import inverse_root
@@ -93,7 +93,7 @@ def estimate(sample: Sample, variables: Mapping[int, Variable], terms: Sequence[
     whitened = root @ (X - local.centre[:, None])
     if family.has_intercept:
         whitened = np.vstack([whitened, np.full(len(eta), local.h.sum() ** -0.5)])
-    sandwich = Sandwich.of(*by_row(family, whitened, eta), units)
+    sandwich = Sandwich.of(*family.by_row(whitened, eta), units)
     if step.separated or fit.is_exact:  # residuals near zero then say nothing about the noise
         values, vectors = np.linalg.eigh(sandwich.covariance)
         least = step.dispersion if family.is_quadratic else 1

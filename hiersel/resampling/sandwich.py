@@ -14,7 +14,6 @@ import numpy as np
 from scipy.special import fdtrc
 
 from hiersel.arrays import Floats, Ints
-from hiersel.families import Cox, Family
 
 EXACT, NEGLIGIBLE = 1 - 1e-6, 1e-3
 """Leverages. A unit of the first is fitted exactly, so that its residual says nothing."""
@@ -32,26 +31,6 @@ class Test(NamedTuple):
 
 
 UNTESTABLE = Test(0, np.nan, np.nan)
-
-
-class _ScoredCox(Cox):
-    def by_row(self, X: Floats, eta: Floats) -> tuple[Floats, Floats]:
-        """The score residuals, and each row's departure from its risk sets, weighted by its curvature."""
-        _, risk, totals = self._risk(eta)
-        means, expected = self._risk_means(X, risk, totals), self.slopes(eta)[1]
-        departures = X * expected - self._spread(means, risk, totals)
-        at_death = np.add.reduceat(means, self.firsts, axis=1) / np.bincount(self.tie)
-        scores, died = -departures, self.order[self.deaths]
-        scores[:, died] += self.events[died] * (X[:, died] - at_death[:, self.tie])
-        return scores, departures / np.sqrt(expected)
-
-
-def by_row(family: Family, X: Floats, eta: Floats) -> tuple[Floats, Floats]:
-    """For columns X, as (d, n): each row's part of the score, and a root of its part of the information."""
-    if isinstance(family, Cox):
-        return _ScoredCox(family.response).by_row(X, eta)
-    g, h = family.slopes(eta)
-    return X * g, X * np.sqrt(h)
 
 
 class _Units(NamedTuple):
@@ -79,7 +58,7 @@ class Sandwich:
 
     @classmethod
     def of(cls, scores: Floats, roots: Floats, units: Ints) -> "Sandwich":
-        """From the results of `by_row`, and the number of each row's unit."""
+        """From the results of `Family.by_row`, and the number of each row's unit."""
         d = len(scores)
         covariance, blind, stacks = np.zeros((d, d)), np.zeros((d, d)), []
         for rows in _by_size(units):
