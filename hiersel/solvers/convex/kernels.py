@@ -6,15 +6,13 @@ proximal step on all of them at once cannot. The arguments are the fields of `Pe
 
 import math
 
-import numba
 import numpy as np
 
 from hiersel.arrays import Floats, Ints
+from hiersel.solvers.compiling import kernel
 
-_kernel = numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 
-
-@_kernel
+@kernel("f8(f8[::1], f8[::1], f8[::1], intp, intp, f8)")
 def _aim(target: Floats, w: Floats, scores: Floats, start: int, stop: int, step: float) -> float:
     """Put a group's gradient step in `target`, and return its length."""
     total = 0.0
@@ -24,7 +22,7 @@ def _aim(target: Floats, w: Floats, scores: Floats, start: int, stop: int, step:
     return math.sqrt(total)
 
 
-@_kernel
+@kernel("f8(f8[::1], f8[::1], f8[::1], intp, intp, f8, f8[:, ::1])")
 def _move(
     target: Floats, w: Floats, scores: Floats, start: int, stop: int, share: float, gram: Floats
 ) -> float:
@@ -40,13 +38,13 @@ def _move(
     return largest
 
 
-@_kernel
+@kernel("f8(f8, f8, f8)")
 def _root_share(length: float, demand: float, shrinkage: float) -> float:
     """The proximal step of max(‖β‖, s): a root is shrunk, but not below what its children pay for."""
     return max(min(demand, length), length - shrinkage) / length if length > 0 else 0.0
 
 
-@_kernel
+@kernel("f8(f8, f8, f8, f8[:, ::1])")
 def _slope(size: float, level: float, rise: float, ramps: Floats) -> float:
     """The derivative of a product's proximal objective in its size, with its parents at their best.
 
@@ -58,7 +56,7 @@ def _slope(size: float, level: float, rise: float, ramps: Floats) -> float:
     return slope
 
 
-@_kernel
+@kernel("f8(f8, f8, f8[:, ::1])")
 def _product_size(level: float, rise: float, ramps: Floats) -> float:
     """Where `_slope` crosses zero. It is linear between the ends of the ramps."""
     low, high = 0.0, -level / rise
@@ -72,7 +70,7 @@ def _product_size(level: float, rise: float, ramps: Floats) -> float:
     return low + (high - low) * below / (below - above)
 
 
-@_kernel
+@kernel("b1(f8[:, ::1], f8[::1], f8[::1], f8, f8[::1], intp[::1], intp[:, :], f8[:, :], f8, intp)")
 def descend(
     gram: Floats,
     scores: Floats,
