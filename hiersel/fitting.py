@@ -63,13 +63,15 @@ class Prepared:
 def family_of(sample: Sample) -> Family:
     outcome = sample.outcome
     weights = sample.weights if outcome.trials is None else sample.weights * outcome.trials
-    return FAMILIES[sample.family](Response(outcome.y, weights, sample.offset, outcome.time))
+    return FAMILIES[sample.family](Response(outcome.y, weights, sample.offset, outcome.time, outcome.trials))
 
 
 def prepare(sample: Sample, **settings: Any) -> Prepared:
     """Evaluate and standardise the predictors. `settings` are further fields of the problem."""
     specification, family, blocks = sample.specification, family_of(sample), read_blocks(sample)
-    design = Design(blocks.values, blocks.starts, blocks.codes, family.weights, specification.forced)
+    design = Design(
+        blocks.values, blocks.starts, blocks.codes, family.weights, specification.forced, family.repeats
+    )
     usable = usable_terms(design, specification.graph)
     forced = frozenset(
         term for term in specification.forced if design.ranks[list(term)].all() and design.basis(term).rank
@@ -161,7 +163,8 @@ def _about(request: Request, prepared: Prepared) -> About:
         classes,
         len(sample),
         problem.family.n,
-        refit(problem, frozenset()).deviance,
+        problem.family.as_given(refit(problem, frozenset()).deviance),
+        problem.family.unit,
         (graph.counts[1], graph.n_products - squares, squares),
         in_order(problem.forced),
         request.options,

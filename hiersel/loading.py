@@ -38,7 +38,7 @@ def load(
     --------
     >>> import hiersel
     >>> path = getfixture("tmp_path") / "model.json"
-    >>> data, truth = hiersel.simulate.quadratic(200, 20, {"x1": 2, "x2": 1, "x1:x2": 2})
+    >>> data, truth = hiersel.simulate.quadratic(200, 20, {"x1": 2, "x2": 1, "x1:x2": 2}, seed=1)
     >>> hiersel.forward("y ~ .^2", data).save(path)
     >>> hiersel.load(path).terms
     ['x1', 'x2', 'x1:x2']
@@ -67,7 +67,9 @@ def with_rows(fit: Fit, data: Any, weights: Any = None, functions: Functions | N
     family = family_of(sample)
     standard = path.coding.standard(path.coding.variables, sample.table)
     deviance = family.deviance(path.links([fit.step], standard, len(sample))[0] - family.origin)
-    is_same = np.isclose(deviance, fit.record.deviance, rtol=1e-5, atol=1e-8 * about.null_deviance)
+    is_same = np.isclose(
+        deviance, fit.record.deviance, rtol=1e-5, atol=1e-8 * abs(about.null_deviance) / about.unit
+    )
     if (
         not is_same
         or len(sample) != about.nobs

@@ -68,7 +68,7 @@ def read_sample(
 
 def read_folds(sample: Sample, folds: Any) -> int | Ints:
     """A count of folds, or each row's fold as a number."""
-    if np.ndim(folds) == 0 and not isinstance(folds, str):
+    if not pd.api.types.is_list_like(folds) and not isinstance(folds, str):
         return check_count("folds", folds, 2)
     labels, distinct = pd.factorize(sample.per_row("folds", folds))
     if labels.min() < 0 or len(distinct) < 2:
@@ -115,6 +115,8 @@ def make_request(method: str, sample: Sample, options: Options) -> Request:
 def plain_options(options: Options) -> dict[str, Any]:
     """The options as JSON can hold them. One with a value for each row is only recorded as True."""
     recorded = {name: value for name, value in options.items() if name not in ("n_jobs", "progress")}
+    if not isinstance(recorded.get("force"), str | None):
+        recorded["force"] = list(recorded["force"])
     for name in recorded.keys() & {"weights", "folds"}:
         recorded[name] = True if np.ndim(recorded[name]) else recorded[name]
     return {name: np.asarray(value).tolist() for name, value in recorded.items()}
@@ -143,7 +145,7 @@ def _forward(sample: Sample, options: Options) -> Method:
 def read_lambdas(lambdas: Any) -> list[float] | None:
     if lambdas is None:
         return None
-    values = np.atleast_1d(lambdas)
+    values = pd.Series(lambdas).to_numpy() if isinstance(lambdas, list | tuple) else np.atleast_1d(lambdas)
     is_numeric = values.ndim == 1 and values.dtype.kind in "fiu"
     if not (is_numeric and 0 < len(values) <= MAX_LAMBDAS and np.all(np.isfinite(values) & (values >= 0))):
         raise HierselError(

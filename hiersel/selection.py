@@ -63,7 +63,7 @@ def forward(
         Drop terms that no longer help, and products that rest on a few rows. The published iFORM is
         ``lookahead=False, prune=False``.
     two_stage
-        Choose main effects first, and then products among them.
+        Choose main effects first, and then among the products that they admit.
     max_terms
         The most terms that a model may have, forced ones included.
     folds
@@ -122,7 +122,8 @@ def lasso(
     refit
         Report each model's unpenalised coefficients, and not the shrunken ones.
     prune
-        Drop a refitted model's products that gain less than log n. False is the published RAMP.
+        Drop a refitted model's products that gain less than log n, and let in a variable that acts mostly
+        through its product with a selected one. False is the published RAMP.
 
     The other parameters are those of `forward`. With ``hierarchy="none", refit=False`` this is the ordinary
     lasso over all products.
@@ -187,7 +188,9 @@ def run(request: Request) -> Fit:
     """Search, cross-validate if the criterion asks for it, and pick a step."""
     path = trace(request)
     if stuck := [str(i) for i, step in enumerate(path.steps) if not step.converged]:
-        warn(f"The fit did not converge at step {listing(stuck)}. Look for nearly collinear predictors.")
+        warn(
+            f"The fit did not converge at step {listing(stuck)}. Look for outliers and collinear predictors."
+        )
     path = replace(path, training=replace(path.rows("This"), validate=partial(cross_validate, request)))
     if request.criterion in VALIDATION_CRITERIA:
         path = replace(path, validation=cross_validate(request, path))

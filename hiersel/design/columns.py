@@ -43,12 +43,6 @@ def inverse_spread(moments: Floats, squared_means: Floats) -> Floats:
     return 1 / np.sqrt(np.where(variance > LEAST_SPREAD**2 + 1e-13 * moments, variance, np.inf))
 
 
-def has_rare_cell(counts: Ints) -> bool:
-    """Whether some cell has too few rows to carry a coefficient, unless every occupied cell has as many."""
-    occupied = counts[counts > 0]
-    return bool(occupied.min() <= RARE_CELL and occupied.min() < occupied.max())
-
-
 class Design:
     """Variable j has the rows of `Z` from `starts[j]`, of which the first `ranks[j]` are not zero.
 
@@ -57,9 +51,16 @@ class Design:
     """
 
     def __init__(
-        self, values: Floats, starts: Ints, codes: Mapping[int, Ints], weights: Floats, forced: Model
+        self,
+        values: Floats,
+        starts: Ints,
+        codes: Mapping[int, Ints],
+        weights: Floats,
+        forced: Model,
+        repeats: Floats | None = None,
     ) -> None:
-        """Standardise `values` in place. `codes` are the level numbers of the factors."""
+        """Standardise `values` in place. `codes` are the factors' levels. A row counts `repeats` times."""
+        self.repeats = repeats
         self.Z, self.starts, self.codes, self.forced = values, starts, codes, forced
         self.n, self.share = len(weights), weights / weights.sum()
         self._is_even = weights.min() == weights.max()
@@ -156,10 +157,19 @@ class Design:
         means, factors = standardise(product, self.share, LEAST_SPREAD)
         rotation: Floats = np.eye(int(factors.any()), len(product))
         if len(product) > 1:
+            # Scaled one by one, the columns would predict empty cells by the choice of reference level.
+            product /= np.where(factors > 0, factors, 1)[:, None]
+            factors = np.ones(len(product))
             rotations, values = decorrelate(product[None], self.share)
             rotation = rotations[0, : np.count_nonzero(values)]
         self._bases[term] = Basis(means, rotation * factors)
         return rotation @ product
+
+    def has_rare_cell(self, cells: Ints) -> bool:
+        """Whether some cell has too few observations to carry a coefficient, unless all have as many."""
+        counts = np.bincount(cells, self.repeats)
+        occupied = counts[counts > 0]
+        return bool(occupied.min() <= RARE_CELL and occupied.min() < occupied.max())
 
     def _is_unsafe(self, term: Term) -> bool:
         """Whether a product is too wide to fit, or would rest on a cell of very few rows."""
@@ -169,7 +179,7 @@ class Design:
         if not factors:
             return False
         cells = np.ravel_multi_index([self.codes[j] for j in factors], self.widths[factors] + 1)
-        return has_rare_cell(np.bincount(cells))
+        return self.has_rare_cell(cells)
 
     def strengths(self, terms: Sequence[Term], g: Floats) -> Floats:
         """‖Xᵀg‖ / √rank for each term's columns X: the λ at which it would enter. g sums to zero."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hiersel.arrays import Bools, Ints, pieces
-from hiersel.design.columns import Design, has_rare_cell
+from hiersel.design.columns import Design
 from hiersel.terms import Pattern, TermGraph
 
 _NUMBER, _NO_SQUARE, _ALONE, _UNUSABLE = range(4)
@@ -23,7 +23,7 @@ class Usable:
 
 def usable_terms(design: Design, graph: TermGraph) -> Usable:
     constant = np.flatnonzero(design.ranks == 0).tolist()
-    rare = [j for j, codes in design.codes.items() if design.ranks[j] and has_rare_cell(np.bincount(codes))]
+    rare = [j for j, codes in design.codes.items() if design.ranks[j] and design.has_rare_cell(codes)]
     kinds = np.where(design.is_plain & ~_has_two_values(design), _NUMBER, _NO_SQUARE)
     kinds[rare] = _ALONE
     duplicates = _duplicates(design, graph)

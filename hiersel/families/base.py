@@ -14,17 +14,17 @@ from hiersel.arrays import Floats, Ints, pieces
 class Response:
     """`y` is a value, a count, a share of successes, or an event indicator at `time`.
 
-    The weights are R's prior weights, so a binomial row's include its trials.
+    The weights are R's prior weights, so a binomial row's include its `trials`.
     """
 
     y: Floats
     weights: Floats
     offset: Floats
     time: Floats | None = None
+    trials: Floats | None = None
 
     def take(self, rows: Ints) -> "Response":
-        time = None if self.time is None else self.time[rows]
-        return Response(self.y[rows], self.weights[rows], self.offset[rows], time)
+        return Response(*(None if each is None else each[rows] for each in vars(self).values()))  # type: ignore[arg-type]
 
 
 class Quadratic(NamedTuple):
@@ -52,6 +52,9 @@ class Family(ABC):
 
     `eta` is always the linear predictor without the offset and without `origin`, a constant that keeps a
     response near 1e12 accurate. The loss that λ is weighed against is deviance / (2·total).
+
+    Weights that are whole numbers count observations, of which each row stands for `repeats`. Any others
+    are relative: they are divided by their mean, `unit`, so that their scale cannot decide the model.
     """
 
     name: ClassVar[str]
@@ -61,7 +64,14 @@ class Family(ABC):
 
     def __init__(self, response: Response) -> None:
         self.response, self.y, self.offset = response, response.y, response.offset
-        self.weights = response.weights
+        given = response.weights if response.trials is None else response.weights / response.trials
+        are_counts = self._are_counts(given)
+        self.unit = 1.0 if are_counts else float(given.mean())
+        self.weights = response.weights / self.unit
+        self.repeats = given if are_counts else np.ones(len(given))
+
+    def _are_counts(self, weights: Floats) -> bool:
+        return bool(np.abs(weights - np.round(weights)).max() < 1e-9 <= weights.min())
 
     @cached_property
     def total(self) -> float:
@@ -89,11 +99,20 @@ class Family(ABC):
         """For each row, minus the first derivative of half the deviance, and its curvature."""
 
     @abstractmethod
-    def log_likelihood(self, deviance: float) -> float: ...
+    def log_likelihood(self, deviance: float) -> float:
+        """As R reports it, under the weights as they were given."""
 
+    def as_given(self, deviance: float) -> float:
+        """The deviance under the weights as they were given."""
+        return deviance * self.unit
+
+    @abstractmethod
     def misfit(self, deviance: float, eta: Floats | None) -> float:
         """The first part of a criterion: −2·log-likelihood. A quadratic family does without `eta`."""
-        return -2 * self.log_likelihood(deviance)
+
+    def scatter(self, eta: Floats, dispersion: float) -> Floats:
+        """For each row, the sum of its observations' squared slopes, over the dispersion."""
+        return self.slopes(eta)[0] ** 2 / (self.repeats * dispersion)
 
     def misfit_change(self, deviance: float, change: Floats, dispersion: float) -> Floats:
         """What changes in the deviance would do to the misfit: exactly if quadratic, else roughly."""
@@ -130,8 +149,7 @@ class Family(ABC):
     def held_out_losses(self, links: Floats, held: Ints) -> Floats:
         """The deviance of some rows, under R's weights, for each row of their `links` (origin included)."""
         part = type(self)(self.response.take(held))
-        unit = part.response.weights.sum() / part.total
-        return unit * np.array([part.deviance(link - part.origin) for link in links])
+        return np.array([part.as_given(part.deviance(link - part.origin)) for link in links])
 
 
 def leverage(whitened: Floats, h: Floats, total: float) -> Floats:

@@ -47,7 +47,9 @@ class Cox(Family):
         """The linear predictor less its maximum; in time order, each row's risk; and each risk set's."""
         link = eta + self.offset
         link = link - link.max()
-        risk = (self.weights * np.exp(np.maximum(link, -600)))[self.order]
+        # One outlying row can make every other risk underflow. Long doubles have a far wider range.
+        wide = link if link.min() > -600 else link.astype(np.longdouble)
+        risk = (self.weights * np.exp(np.maximum(wide, 0.85 * np.log(np.finfo(wide.dtype).tiny))))[self.order]
         return link, risk, self._over_risk_sets(risk)
 
     def _over_risk_sets(self, values: Floats) -> Floats:
@@ -66,7 +68,7 @@ class Cox(Family):
         )
         if self.has_ties:
             sums[..., self.deaths] -= np.add.reduceat(each * self.gone, self.firsts, axis=-1)[..., self.tie]
-        return (sums * risk).take(self.place, axis=-1)
+        return (sums * risk).take(self.place, axis=-1).astype(float, copy=False)
 
     def _risk_means(self, X: Floats, risk: Floats, totals: Floats) -> Floats:
         means = np.empty((len(X), len(totals)))
@@ -109,16 +111,27 @@ class Cox(Family):
         return (h * squares - 2 * cross + self._spread(level, risk, totals)) / 2
 
     def log_likelihood(self, deviance: float) -> float:
-        return -deviance / 2
+        return -self.as_given(deviance) / 2
+
+    def as_given(self, deviance: float) -> float:
+        return self.unit * (deviance + 2 * float(self.events.sum() * np.log(self.unit)))
+
+    def misfit(self, deviance: float, eta: Floats | None) -> float:
+        return deviance
 
     def held_out_losses(self, links: Floats, held: Ints) -> Floats:
         """Verweij and van Houwelingen's: the deviance of all rows, which `links` cover, less the rest's."""
         rest = np.delete(np.arange(len(self.y)), held)
         fitted = Cox(self.response.take(rest))
-        return np.array([self.deviance(link) - fitted.deviance(link[rest]) for link in links])
+        return np.array(
+            [
+                self.as_given(self.deviance(link)) - fitted.as_given(fitted.deviance(link[rest]))
+                for link in links
+            ]
+        )
 
     def baseline(self, eta: Floats) -> tuple[Floats, Floats]:
         """The times of death, rising, and the log cumulative hazard then of a row whose link is zero."""
         totals = self._risk(eta)[2]
-        hazard = np.cumsum(np.bincount(self.tie, self.death_weights / totals)[::-1])
-        return self.times[::-1], np.log(hazard) - (eta + self.offset).max()
+        hazard = np.cumsum(np.add.reduceat(self.death_weights / totals, self.firsts)[::-1])
+        return self.times[::-1], np.log(hazard).astype(float) - (eta + self.offset).max()

@@ -19,7 +19,6 @@ class Gaussian(Family):
 
     def __init__(self, response: Response) -> None:
         super().__init__(response)
-        self.weights = response.weights / response.weights.mean()
         target = response.y - response.offset
         self.origin = float(target[0] + self.weights @ (target - target[0]) / self.total)
         self.y = target - self.origin
@@ -28,6 +27,9 @@ class Gaussian(Family):
         # Below the rounding of the response, models differ only by noise of the arithmetic.
         rounding = self.weights @ (4e-16 * (np.abs(response.y) + np.abs(response.offset))) ** 2
         self.floor = max(1e-20 * self.null_deviance, float(rounding), 1e-300)
+
+    def _are_counts(self, weights: Floats) -> bool:
+        return False
 
     @staticmethod
     def mean(link: Floats) -> Floats:
@@ -64,6 +66,11 @@ class _Counts(Family):
 
     can_overdisperse = True
 
+    @cached_property
+    def _copies(self) -> Floats:
+        """How many times each row's count is taken."""
+        return self.weights
+
     def _wider(self, link: Floats) -> Callable[[float], float]:
         """The wider family's log-likelihood at these means, as a function of its precision θ."""
         raise NotImplementedError
@@ -73,22 +80,23 @@ class _Counts(Family):
         raise NotImplementedError
 
     def log_likelihood(self, deviance: float) -> float:
-        return self._saturated - deviance / 2
+        return self.unit * (self._saturated - deviance / 2)
 
     def misfit(self, deviance: float, eta: Floats | None) -> float:
+        plain = deviance - 2 * self._saturated
         if eta is None or not self.can_overdisperse:
-            return super().misfit(deviance, eta)
+            return plain
         from scipy.optimize import minimize_scalar
 
         wider = self._wider(eta + self.offset)
         best = minimize_scalar(lambda t: -wider(math.exp(t)), bounds=(-8, 14), options={"xatol": 1e-3})
-        return min(2 * float(best.fun), super().misfit(deviance, eta))
+        return min(2 * float(best.fun) + math.log(max(self.n, 2)), plain)  # θ is charged as a coefficient is
 
     def dispersion(self, deviance: float, eta: Floats | None, rank: int) -> float:
         if eta is None or not self.can_overdisperse:
             return 1.0
         g, h = self.slopes(eta)
-        return float(np.sum(g * g / h)) / max(len(self.y) - rank - 1, 1)
+        return float(np.sum(g * g / h)) / max(self._copies.sum() - rank - 1, 1)
 
 
 class Binomial(_Counts):
@@ -98,12 +106,38 @@ class Binomial(_Counts):
         super().__init__(response)
         y = self.y
         self.can_overdisperse = bool(np.any((y > 0) & (y < 1)))
+        # Shares that come without their trials have them as weights.
+        self.trials = (
+            response.trials
+            if response.trials is not None
+            else self.weights
+            if self.can_overdisperse
+            else np.ones(len(y))
+        )
+        self.repeats = np.maximum(self.repeats * (1 if response.trials is None else response.trials), 1)
         self.successes, self.failures = self.weights * y, self.weights * (1 - y)
         self.entropy = float(np.sum(xlogy(self.successes, y) + xlogy(self.failures, 1 - y)))
+
+    def _are_counts(self, weights: Floats) -> bool:
+        are_trials = self.response.trials is None and bool(np.any((self.y > 0) & (self.y < 1)))
+        return are_trials or super()._are_counts(weights)
+
+    @cached_property
+    def _copies(self) -> Floats:
+        return self.weights / self.trials
 
     @cached_property
     def n(self) -> float:
         return self.total
+
+    def scatter(self, eta: Floats, dispersion: float) -> Floats:
+        """Each trial is an observation. Variance between rows is left to the criteria."""
+        link = eta + self.offset
+        return (
+            self.weights
+            / self.repeats
+            * (self.successes * expit(-link) ** 2 + self.failures * expit(link) ** 2)
+        )
 
     @staticmethod
     def mean(link: Floats) -> Floats:
@@ -130,9 +164,8 @@ class Binomial(_Counts):
 
     @cached_property
     def _orderings(self) -> float:
-        return float(
-            np.sum(gammaln(self.weights + 1) - gammaln(self.successes + 1) - gammaln(self.failures + 1))
-        )
+        wins, trials = self.trials * self.y, self.trials
+        return float(self._copies @ (gammaln(trials + 1) - gammaln(wins + 1) - gammaln(trials - wins + 1)))
 
     @cached_property
     def _saturated(self) -> float:
@@ -142,8 +175,8 @@ class Binomial(_Counts):
         a, b = expit(link) + _TINY, expit(-link) + _TINY
 
         def beta_binomial(theta: float) -> float:
-            counts = betaln(self.successes + theta * a, self.failures + theta * b)
-            return self._orderings + float(np.sum(counts - betaln(theta * a, theta * b)))
+            counts = betaln(self.trials * self.y + theta * a, self.trials * (1 - self.y) + theta * b)
+            return self._orderings + float(self._copies @ (counts - betaln(theta * a, theta * b)))
 
         return beta_binomial
 

@@ -82,6 +82,10 @@ def r_formula(path: Path, step: int) -> str:
 
 
 def _centred(coding: Coding, j: int) -> list[str]:
-    means = coding.bases[j,].centre.tolist()
-    columns = coding.variables[j].column_code
-    return [f"({column} {'+' if mean < 0 else '-'} {abs(mean)!r})" for column, mean in zip(columns, means)]
+    """R code for each of a variable's columns less its mean. A mean that is only rounding is left out."""
+    basis, columns = coding.bases[j,], coding.variables[j].column_code
+    least = 1e-14 / np.abs(basis.whitening).max()
+    return [
+        f"({column} {'+' if mean < 0 else '-'} {abs(mean)!r})" if abs(mean) > least else column
+        for column, mean in zip(columns, basis.centre.tolist())
+    ]

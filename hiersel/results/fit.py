@@ -1,9 +1,9 @@
 """One model, picked from a path."""
 
-import operator
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -37,7 +37,7 @@ class Fit:
     Examples
     --------
     >>> import hiersel
-    >>> data, truth = hiersel.simulate.quadratic(200, 20, {"x1": 2, "x2": 1, "x1:x2": 2})
+    >>> data, truth = hiersel.simulate.quadratic(200, 20, {"x1": 2, "x2": 1, "x1:x2": 2}, seed=1)
     >>> fit = hiersel.forward("y ~ .^2", data)
     >>> fit.terms
     ['x1', 'x2', 'x1:x2']
@@ -171,9 +171,9 @@ class Fit:
     def at(self, step: int) -> "Fit":
         """The fit at another step of the same path. Negative steps count from the end."""
         count = len(self.path)
-        if not hasattr(step, "__index__") or not -count <= step < count:
+        if not isinstance(step, Integral) or not -count <= int(step) < count:
             raise HierselError(f"There is no step {step!r}. The path has steps 0 to {count - 1}.")
-        return replace(self, step=operator.index(step) % count)
+        return replace(self, step=int(step) % count)
 
     def select(self, criterion: str) -> "Fit":
         """The fit that another criterion picks from the same path. "cv" runs the folds if need be."""

@@ -25,7 +25,8 @@ class About:
 
     `method` is the call's name and `title` describes it. `response` is a label and `response_code` is R code.
     `classes` are a binary response's labels, the event second. `n` is the criteria's sample size. `offered`
-    counts the main effects, the products and the squares. `options` are the call's own.
+    counts the main effects, the products and the squares. `options` are the call's own. The steps'
+    deviances are under the weights divided by `unit`.
     """
 
     formula: str
@@ -39,6 +40,7 @@ class About:
     nobs: int
     n: float
     null_deviance: float
+    unit: float
     offered: Sequence[int]
     forced: Sequence[Term]
     options: Mapping[str, Any]
@@ -127,13 +129,18 @@ class Path:
         columns["terms"] = [len(step.terms) for step in steps]
         columns["products"] = [sum(len(term) > 1 for term in step.terms) for step in steps]
         columns["df"] = [step.rank for step in steps]
-        columns["deviance"] = [step.deviance for step in steps]
+        columns["deviance"] = list(map(self.deviance, range(len(steps))))
         columns |= {name: [step.scores[name] for step in steps] for name in INFORMATION_CRITERIA}
         if self.validation is not None:
             columns |= {"cv": self.validation.loss, "cv_se": self.validation.se}
         columns["eligible"] = [step.eligible for step in steps]
         columns["converged"] = [step.converged for step in steps]
         return pd.DataFrame(columns)
+
+    def deviance(self, step: int) -> float:
+        """A step's deviance as R reports it; for a Cox model, −2·log partial likelihood."""
+        record = self.steps[step]
+        return -2 * record.log_likelihood if self.about.family == "cox" else record.deviance * self.about.unit
 
     def values(self, criterion: str) -> Floats:
         """Each step's value under a criterion."""

@@ -41,7 +41,11 @@ def tidy(path: Path, step: int) -> pd.DataFrame:
 
 
 def _explained(path: Path, step: int) -> float:
-    return 1 - path.steps[step].deviance / path.about.null_deviance if path.about.null_deviance > 0 else 0.0
+    return 1 - path.deviance(step) / path.about.null_deviance if path.about.null_deviance > 0 else 0.0
+
+
+def _sigma(path: Path, step: int) -> float:
+    return (path.steps[step].dispersion * path.about.unit) ** 0.5
 
 
 def glance(path: Path, step: int, criterion: str) -> pd.DataFrame:
@@ -54,9 +58,9 @@ def glance(path: Path, step: int, criterion: str) -> pd.DataFrame:
     }
     row |= {} if record.lam is None else {"lambda": record.lam}
     row |= {"nobs": about.nobs, "terms": len(record.terms), "products": sum(len(t) > 1 for t in record.terms)}
-    row |= {"df": record.rank, "deviance": record.deviance, "null_deviance": about.null_deviance}
+    row |= {"df": record.rank, "deviance": path.deviance(step), "null_deviance": about.null_deviance}
     if about.family == "gaussian":
-        row |= {"r_squared": _explained(path, step), "sigma": record.dispersion**0.5}
+        row |= {"r_squared": _explained(path, step), "sigma": _sigma(path, step)}
     elif about.family != "cox":
         row["dispersion"] = record.dispersion
     row |= {"llf": record.log_likelihood, **record.scores}
@@ -99,11 +103,11 @@ def _facts(path: Path, step: int, criterion: str) -> Iterator[tuple[str, str]]:
     kinds = _kinds(mains, len(record.terms) - mains - squares, squares)
     yield "Selected", f"{kinds} ({_choice(path, step, criterion)})"
     if about.family == "gaussian":
-        fit = f"R² {_explained(path, step):.4f}, residual standard deviation {record.dispersion**0.5:.4g}"
+        fit = f"R² {_explained(path, step):.4f}, residual standard deviation {_sigma(path, step):.4g}"
     elif about.family == "cox":
         fit = f"log partial likelihood {record.log_likelihood:.3f} (null {-about.null_deviance / 2:.3f})"
     else:
-        fit = f"deviance {record.deviance:.6g} (null {about.null_deviance:.6g})"
+        fit = f"deviance {path.deviance(step):.6g} (null {about.null_deviance:.6g})"
         fit += "" if record.dispersion == 1 else f", dispersion {record.dispersion:.3g}"
     if path.validation is not None:
         loss = "mean squared error" if about.family == "gaussian" else "mean deviance"
@@ -169,7 +173,16 @@ def _notes(path: Path, step: int) -> Iterator[str]:
     if record.separated:
         yield separation_note(listing([path.coding.label(term) for term in record.separated]))
     if about.family in ("poisson", "binomial") and record.dispersion > 1.5:
-        yield f"The counts vary more than a {about.family} model allows. The criteria take that into account."
+        yield f"The counts vary more than a {about.family} model allows. The criteria allow for that."
+        if about.nobs < 30:
+            yield (
+                "So few rows can hardly tell extra variance from real effects, and some may have been "
+                "missed. For independent individuals, fit a 0/1 response with the counts as weights."
+            )
+    if about.options.get("weights") and about.family != "gaussian" and about.unit == 1:
+        yield "The weights count observations. If they are sampling weights, divide them by their mean."
+    if record.refitted and record.rank < sum(len(path.coding.column_names(term)) for term in record.terms):
+        yield "Some columns are aliased, as with an empty cell, so their coefficients are not unique."
     if not record.converged:
         yield "This step did not converge, so its coefficients are not to be relied on."
     if doubted := [i for i, each in enumerate(path.steps) if not each.eligible and each.lam is None]:

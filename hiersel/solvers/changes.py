@@ -76,19 +76,19 @@ def doubts(estimate: Estimate) -> dict[Term, float]:
     products = [term for term in estimate.terms if len(term) > 1 and term not in problem.forced]
     if not products or estimate.is_exact or estimate.runaway is not None or not family.has_intercept:
         return {}
-    g, h = family.slopes(estimate.eta)
+    h, scatter = family.slopes(estimate.eta)[1], family.scatter(estimate.eta, estimate.dispersion)
     at = [i for term in products for i in estimate.columns_of[term]]
-    values = problem.store.values
-    centre = np.zeros(len(estimate.slots)) if family.is_quadratic else (values @ h)[estimate.slots] / h.sum()
+    values, total = problem.store.values, h.sum()
+    centre = np.zeros(len(estimate.slots)) if family.is_quadratic else (values @ h)[estimate.slots] / total
     robust = np.zeros((len(at), len(at)))
-    for rows in pieces(len(g), len(centre), 2**16):
+    for rows in pieces(len(h), len(centre), 2**16):
         whitened = estimate.root @ (values[estimate.slots, rows] - centre[:, None])
-        spare = 1 - leverage(whitened, h[rows], h.sum())
+        spare = 1 - leverage(whitened, h[rows] / family.repeats[rows], total)
         # A row that is fitted exactly leaves no residual, yet nothing else vouches for the fit.
-        deleted = np.where(spare > 1e-8, g[rows] / np.maximum(spare, 1e-8), 1e4 * estimate.dispersion**0.5)
+        deleted = np.where(spare > 1e-8, np.sqrt(scatter[rows]) / np.maximum(spare, 1e-8), 1e4)
         influence = (estimate.root[:, at].T @ whitened) * deleted
         robust += influence @ influence.T
-    classical = estimate.root[:, at].T @ estimate.root[:, at] * estimate.dispersion
+    classical = estimate.root[:, at].T @ estimate.root[:, at]
     ratios, start = {}, 0
     for term in products:
         own = slice(start, start := start + len(estimate.columns_of[term]))

@@ -1,18 +1,18 @@
-"""A way onto the lasso path for a variable that acts mostly through a product with one already in."""
+"""A way onto the lasso path for a strong product that the penalty, or an absent parent, keeps out."""
 
 import numpy as np
 
 from hiersel.criteria import Charges
 from hiersel.solvers.moves import additions
 from hiersel.solvers.refit import Estimate
-from hiersel.terms import Model, main_variables, with_ancestors
+from hiersel.terms import Model, in_order, main_variables, with_ancestors
 
 
 class Host:
-    """Looks for such a variable whenever the path has grown past its best model without improving on it.
+    """Looks for such a product whenever the path has grown past its best model without improving on it.
 
-    The variable is then a guest for two steps, unpenalised: the first admits its products, and in the second
-    one may enter. After that it stays only as a parent, or on its own merit.
+    Its absent parent, or else the product itself, is then a guest for two steps, unpenalised: a parent admits
+    the product in the first, which may enter in the second. After that a guest stays only on its merits.
     """
 
     def __init__(self, charges: Charges) -> None:
@@ -32,10 +32,10 @@ class Host:
 
 
 def _invited(estimate: Estimate, charges: Charges) -> Model:
-    """The absent parent of the one such product that most improves the criterion, if any does."""
+    """What keeps out the product with a parent in the model that most improves the criterion, if any does."""
     problem, model = estimate.problem, estimate.model
     active, everything = main_variables(model), np.arange(len(problem.graph.classes))
-    if estimate.is_exact or len(active) == problem.graph.counts[1]:
+    if estimate.is_exact:
         return frozenset()
     pairs = problem.scanner.pairs(active, everything, estimate.gradient, 8 + len(active)).terms
     entries = [sorted(with_ancestors([term]) - model, key=len) for term in pairs]
@@ -43,6 +43,6 @@ def _invited(estimate: Estimate, charges: Charges) -> Model:
     def value(model: Model, change: float, rank: int) -> float:
         return change + charges.penalty(problem.criterion, charges.size(model), estimate.rank + rank)
 
-    moves = additions(estimate, [entry for entry in entries if len(entry) == 2], "look-ahead")
+    moves = additions(estimate, [entry for entry in entries if entry], "look-ahead")
     lowest, best = min(((value(*move[:3]), move.model) for move in moves), default=(np.inf, model))
-    return frozenset(term for term in best - model if len(term) == 1 and lowest < value(model, 0, 0))
+    return frozenset(in_order(best - model)[:1] if lowest < value(model, 0, 0) else ())

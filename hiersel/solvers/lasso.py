@@ -8,12 +8,14 @@ import numpy as np
 from hiersel.arrays import Floats
 from hiersel.solvers.invitation import Host
 from hiersel.solvers.problem import Problem, Step
-from hiersel.solvers.recorder import Recorder
+from hiersel.solvers.proximal import Solution
+from hiersel.solvers.recorder import USUAL_STEPS, Recorder
 from hiersel.solvers.working_set import WorkingSet
+from hiersel.terms import Model
 
 RATIO = 0.01 ** (1 / 99)
 """The default grid falls a hundredfold in 100 values, as glmnet's does on wide data."""
-LONGEST_GRID = 199
+LONGEST_GRID = 496
 
 
 def lasso_path(
@@ -31,9 +33,9 @@ def lasso_path(
         invites = refit and prune and problem.hierarchy == "strong" and problem.graph.n_products
         host = Host(recorder.charges) if invites else None
         return _trace(WorkingSet(problem, penalty, problem.forced), lambdas, recorder, host)
-    first = _trace(
-        WorkingSet(problem, penalty, problem.forced, products=False), None, Recorder(problem, True, False)
-    )
+    # Scored by their shrunken fits, the first stage keeps more main effects, as a screen should.
+    screening = Recorder(problem, refit=False, prune=False, scores_refits=False)
+    first = _trace(WorkingSet(problem, penalty, problem.forced, products=False), None, screening)
     mains = frozenset(min(first, key=lambda step: step.scores[problem.criterion]).terms)
     return _trace(WorkingSet(problem, penalty, mains, mains=False), lambdas, Recorder(problem, refit, prune))
 
@@ -44,7 +46,7 @@ def _grid(largest: float, lambdas: Sequence[float] | None) -> Floats:
     if lambdas is None:
         return default
     given = np.unique(lambdas)
-    default = default[default > given[0]]
+    default = default[default > given[0]] if given[0] else default[:USUAL_STEPS]
     above = np.searchsorted(given, default)
     upper, lower = np.append(given, np.inf)[above], given[above - 1]
     needed = (lower < upper * RATIO / 1.001) & (default < upper / 1.001) & (default > lower * 1.001)
@@ -55,8 +57,9 @@ def _trace(
     working: WorkingSet, lambdas: Sequence[float] | None, recorder: Recorder, host: Host | None = None
 ) -> list[Step]:
     problem, wanted = working.problem, set(() if lambdas is None else lambdas)
-    grid, steps = _grid(working.largest_lambda(), lambdas).tolist(), {}
+    grid, steps = _grid(working.largest_lambda(), lambdas).tolist(), dict[float, Step]()
     for lam, following in zip(grid, [*grid[1:], grid[-1]]):
+        before = working.model, working.solution
         working.solve(lam, following, host.guests() if host else frozenset())
         problem.advance()
         if lambdas is not None and lam not in wanted and not host:
@@ -66,8 +69,26 @@ def _trace(
             step = replace(step, reasons={**step.reasons, **dict.fromkeys(working.guests, "look-ahead")})
             host.see(recorder.estimate, step.scores[problem.criterion])
         if lambdas is None and not step.eligible:
+            steps |= _fill(working, recorder, before, steps[min(steps)], lam)
             break
         steps[lam] = step
-        if lambdas is None and recorder.is_enough(working):
+        if lambdas is None and recorder.is_enough(working, lam, len(steps)):
             break
     return list(steps.values()) if lambdas is None else [steps[lam] for lam in lambdas]
+
+
+def _fill(
+    working: WorkingSet, recorder: Recorder, start: tuple[Model, Solution], last: Step, low: float
+) -> dict[float, Step]:
+    """When several terms at once take the path past `max_terms`, bisect λ for the largest model within it."""
+    high, found = last.lam or low, {}
+    for _ in range(8):
+        if len(last.terms) == working.problem.max_terms:
+            break
+        working.model, working.solution = start
+        working.solve(middle := (high + low) / 2, middle, frozenset())
+        step = recorder.record(working, middle)
+        high, low = (middle, low) if step.eligible else (high, middle)
+        if step.eligible and len(step.terms) > len(last.terms):
+            last, found = step, {middle: step}
+    return found

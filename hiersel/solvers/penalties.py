@@ -49,6 +49,11 @@ class Penalty:
     def sizes(self, coefs: Floats) -> Floats:
         return np.sqrt(self._by_block(coefs * coefs))
 
+    def rates(self, sizes: Floats) -> Floats:
+        """The penalty's slope for blocks of these sizes."""
+        (flat, taper), levels = SHAPES[self.name], self._open_levels
+        return np.maximum(levels - taper * np.maximum(sizes - flat * levels, 0), 0) if taper else levels
+
     def value(self, coefs: Floats) -> float:
         (flat, taper), levels, sizes = SHAPES[self.name], self._open_levels, self.sizes(coefs)
         if not taper:
@@ -82,10 +87,8 @@ class Penalty:
 
     def _newton_step(self, gram: Floats, slope: Floats, coefs: Floats, factor: Factor) -> None:
         """Step in place on the blocks that are not zero, without letting one pass through zero."""
-        (flat, taper), sizes, block = SHAPES[self.name], self.sizes(coefs), self._block
-        rates, is_in = self._open_levels, sizes > 0
-        if taper:
-            rates = np.maximum(rates - taper * np.maximum(sizes - flat * rates, 0), 0)
+        sizes, block = self.sizes(coefs), self._block
+        rates, is_in = self.rates(sizes), sizes > 0
         sizes = np.where(is_in, sizes, np.inf)
         unit, hessian = coefs / sizes[block], gram
         if np.any(is_in & (self._widths > 1) & (rates > 0)):  # a norm is curved across its own direction

@@ -4,15 +4,20 @@ import math
 from dataclasses import replace
 from typing import Protocol
 
+import numpy as np
+
 from hiersel.solvers.problem import Problem, Step
 from hiersel.solvers.proximal import Solution
 from hiersel.solvers.pruning import Pruner
 from hiersel.solvers.refit import Estimate, refit, refitted_step
 from hiersel.terms import Model, in_order
 
+USUAL_STEPS = 199
+"""By then λ has fallen to a ten-thousandth."""
+
 
 class Solved(Protocol):
-    """A solution, its terms, and those of them that are in only because the hierarchy needs them."""
+    """A solution, its terms, those that are in only as parents, and those that the penalty does not hold."""
 
     @property
     def solution(self) -> Solution: ...
@@ -20,6 +25,8 @@ class Solved(Protocol):
     def model(self) -> Model: ...
     @property
     def added_parents(self) -> Model: ...
+    @property
+    def unpenalised(self) -> Model: ...
 
 
 class Recorder:
@@ -28,8 +35,9 @@ class Recorder:
     `whole` is the last solution's model refitted, and `estimate` is that after pruning.
     """
 
-    def __init__(self, problem: Problem, refit: bool, prune: bool) -> None:
+    def __init__(self, problem: Problem, refit: bool, prune: bool, scores_refits: bool = True) -> None:
         self.problem, self.refit = problem, refit
+        self.scores_refits = scores_refits and not problem.is_fold
         self.charges = problem.charges(by_subsets=True)
         self.pruner = Pruner(self.charges.log_n) if refit and prune else None
         self.best, self.steps_when_full = (math.inf, 0), 0
@@ -45,14 +53,20 @@ class Recorder:
         reasons = dict.fromkeys(working.added_parents, "parent") | dict.fromkeys(problem.forced, "forced")
         is_new = self.whole is None or self.whole.model != model
         # A refit for the scores alone is dear, and of no use in a fold or for a model too large to win.
-        if not self.refit and (problem.is_fold or self._is_overgrown(model)):
+        if not self.refit and (not self.scores_refits or self._is_overgrown(model)):
             kept = list(filter(model.__contains__, self.last.terms if self.last else ()))  # already in order
             step = working.solution.step(in_order([*kept, *model.difference(kept)]), self.charges, None)
         else:
             self.whole = whole = (
                 self.whole if self.whole and not is_new else refit(problem, model, self.whole)
             )
-            if not self.refit:
+            if (
+                not self.refit
+                and whole.runaway is not None
+                and refit(problem, working.unpenalised).runaway is not None
+            ):
+                step = refitted_step(whole, self.charges)  # the penalised fit is infinite too
+            elif not self.refit:
                 step = working.solution.step(whole.terms, self.charges, whole)
             elif is_new or self.last is None:
                 self.estimate = self.pruner.prune(whole) if self.pruner else whole
@@ -67,13 +81,21 @@ class Recorder:
         converged = step.converged and working.solution.converged
         return replace(step, lam=lam, reasons=reasons, converged=converged, eligible=eligible)
 
-    def is_enough(self, working: Solved) -> bool:
+    def _leaves_signal(self, lam: float) -> bool:
+        """Whether λ is still above the noise, as it is when one effect dwarfs the others."""
+        if self.whole is None or self.whole.is_exact:
+            return False
+        return lam > float(np.linalg.norm(self.whole.gradient)) / self.problem.family.total
+
+    def is_enough(self, working: Solved, lam: float, steps: int) -> bool:
         problem, model, n = self.problem, working.model, self.problem.family.n
         if self.refit and self.whole and (self.whole.is_exact or self.whole.rank >= n - 2):
             return True
         # Folds reach the full model at other values of λ, so the path goes on a little beyond it.
         self.steps_when_full += len(model) >= problem.graph.size
         if self.refit and self.steps_when_full > 15:
+            return True
+        if steps >= USUAL_STEPS and not self._leaves_signal(lam):
             return True
         # Cross-validation favours larger models than a criterion does, above all with shrunken coefficients.
         least = 0 if not problem.thorough else min(n / 2, 50 if self.refit else 200)

@@ -67,7 +67,13 @@ class WorkingSet:
         nonzero = penalty.sizes(self.solution.coefs).nonzero()[0].tolist()
         active = self.free.union(map(store.terms.__getitem__, nonzero))
         self.model = self._completed(active, previous)
-        self.added_parents = self.model - active
+        self.added_parents, self._penalty = self.model - active, penalty
+
+    @property
+    def unpenalised(self) -> Model:
+        """The terms of the last solution on which the penalty has no hold."""
+        rates = self._penalty.rates(self._penalty.sizes(self.solution.coefs))
+        return frozenset(term for term in self.model if not rates[self._position[term]])
 
     def _hold(self, terms: Iterable[Term]) -> None:
         store = self.problem.store

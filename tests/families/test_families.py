@@ -71,7 +71,7 @@ def test_overdispersed_counts_are_scored_by_the_wider_likelihood(name):
         return -2 * stats.betabinom.logpmf(np.round(w * y), w, theta * mean, theta * (1 - mean)).sum()
 
     expected = optimize.minimize_scalar(misfit, bounds=(0.01, 100)).fun
-    assert family.misfit(family.deviance(eta), eta) == pytest.approx(expected, abs=1e-4)
+    assert family.misfit(family.deviance(eta), eta) == pytest.approx(expected + np.log(family.n), abs=1e-4)
     assert expected < -2 * family.log_likelihood(family.deviance(eta)) - 5
 
 
@@ -95,3 +95,12 @@ def test_cox_survival_is_breslows_estimate_without_ties():
     hazard = [sum(jump for t, jump in jumps.items() if t <= time) for time in times]
     np.testing.assert_allclose(fit.predict(data, "survival", times=times), np.exp(-np.outer(risk, hazard)))
     assert fit.resid.sum() == pytest.approx(0, abs=1e-9)
+
+
+def test_one_outlying_row_does_not_underflow_the_other_risks():
+    data = simulate.quadratic(300, 1, {"x1": 1}, family="cox").data.assign(event=1).sort_values("time")
+    rest = hiersel.forward("Surv(time, event) ~ x1", data.iloc[1:], family="cox")
+    data.iloc[0, 0] = 999  # its own risk set then adds nothing, and no other holds it
+    assert hiersel.forward("Surv(time, event) ~ x1", data, family="cox").params["x1"] == pytest.approx(
+        rest.params["x1"], 1e-5
+    )

@@ -73,3 +73,11 @@ def test_select_takes_the_lowest_eligible_step(fit):
 def test_a_bad_option_names_its_cure(fit, call, message):
     with pytest.raises(hiersel.HierselError, match=message):
         call(fit)
+
+
+def test_the_prediction_for_an_empty_cell_ignores_the_reference_level():
+    g, h = np.repeat(list("aabbccdd"), 20), np.repeat(list("pqqrrssp"), 20)
+    y = np.repeat([0, 5, 1, -3, 4, 0, 2, 9], 20) + np.random.default_rng(0).standard_normal(160)
+    fits = [hiersel.forward(f"y ~ C(g, '{first}') * h", {"g": g, "h": h, "y": y}) for first in "abd"]
+    assert np.ptp([fit.predict({"g": "a", "h": "r"}) for fit in fits]) < 1e-8
+    assert "aliased" in fits[0].summary()

@@ -113,11 +113,11 @@ def test_a_product_that_rests_on_one_row_is_doubted(method):
 
 
 @pytest.mark.parametrize("method", [hiersel.forward, hiersel.lasso])
-@pytest.mark.parametrize("most", [0, 2, 4])
+@pytest.mark.parametrize("most", [0, 1, 4])
 def test_max_terms_holds_at_every_step(method, most):
     fit = method(
         "y ~ .^2",
-        simulate.quadratic(200, 20, {f"x{j}": 2.0**-j for j in range(1, 7)}, sigma=0.01).data,
+        simulate.quadratic(200, 20).data,
         max_terms=most,
     )
     assert fit.path.table["terms"].max() == most

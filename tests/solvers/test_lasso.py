@@ -126,3 +126,16 @@ def test_a_fit_that_does_not_converge_says_so(monkeypatch):
     with pytest.warns(hiersel.HierselWarning, match="did not converge"):
         fit = hiersel.lasso("y ~ .", data, family="binomial", refit=False)
     assert not fit.path.table["converged"].all()
+
+
+def test_the_path_goes_on_when_one_effect_dwarfs_the_rest():
+    data, truth = simulate.quadratic(200, 5, {"x1": 1e6, "x2": 1, "x3": 1, "x2:x3": 1}, seed=1)
+    assert hiersel.lasso("y ~ .^2", data).terms == truth
+
+
+@pytest.mark.parametrize("options", [{"penalty": "mcp"}, {"force": "x1"}, {"lambdas": [0]}])
+def test_separation_that_the_penalty_does_not_hold_gets_firths_coefficients(options):
+    data = simulate.quadratic(200, 5, {}).data.assign(y=lambda data: data["x1"] > 0)
+    with pytest.warns(hiersel.HierselWarning, match="separated.*x1"):
+        fit = hiersel.lasso("y ~ .", data, family="binomial", refit=False, **options)
+    assert fit.params.abs().max() < 100

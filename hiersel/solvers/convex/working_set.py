@@ -44,7 +44,7 @@ class WorkingSet:
     def __init__(self, problem: Problem) -> None:
         self.problem, self.coordinates, self.screen = problem, Coordinates(problem), Screen(problem)
         self.most_columns = min(MAX_COLUMNS, max(MAX_CELLS // problem.design.n, 3 * len(problem.design.Z)))
-        self.model, self.added_parents = problem.forced, frozenset[Term]()
+        self.model, self.added_parents, self.unpenalised = problem.forced, frozenset[Term](), problem.forced
         start = refit(problem, problem.forced)
         self.solution = Solution.of(start)
         largest, self.found = self.screen.largest_lambda(self.solution.gradient)
