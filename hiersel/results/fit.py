@@ -11,7 +11,7 @@ import pandas as pd
 
 from hiersel.arrays import Floats
 from hiersel.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
-from hiersel.errors import HierselError, check_choice, listing, warn
+from hiersel.errors import HierselError, check_choice, warn
 from hiersel.families import FAMILIES
 from hiersel.formula.table import Table
 from hiersel.results import coefficients, report, saving
@@ -56,7 +56,7 @@ class Fit:
         """The fit that a criterion picks, with a warning if it is separated."""
         fit = cls(path, path.best(criterion), criterion)
         if fit.record.separated:
-            warn(report.separation_note(listing([path.coding.label(term) for term in fit.record.separated])))
+            warn(report.separation_note(path, fit.step))
         return fit
 
     @property

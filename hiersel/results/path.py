@@ -163,6 +163,8 @@ class Path:
         equal = [i for i in eligible if values[i] <= values[lowest] + slack] or [lowest]
         if criterion == "cv1se" and not steps[lowest].refitted:
             return max(equal, key=lambda i: steps[i].lam or 0)
+        if criterion == "cv" and steps[lowest].lam is not None:
+            return equal[len(equal) // 2]  # the folds agree along a tie, but at its edge this path may lag
         smallest = min(len(steps[i].terms) for i in equal)
         equal = [i for i in equal if len(steps[i].terms) == smallest]
         closest = min(steps[i].deviance for i in equal)

@@ -24,10 +24,13 @@ _SCALES = {
 _CRITERIA = {"cv": "cross-validation", "cv1se": "cross-validation, within one standard error"}
 
 
-def separation_note(terms: str) -> str:
+def separation_note(path: Path, step: int) -> str:
+    record = path.steps[step]
+    terms = listing([path.coding.label(term) for term in record.separated])
+    cure = "so the coefficients are Firth's" if record.refitted else "and only the penalty holds them back"
     return (
-        f"The outcome is perfectly separated, in some rows or all, by {terms}. Maximum likelihood would be "
-        "infinite, so the coefficients are Firth's."
+        f"The outcome is perfectly separated, in some rows or all, by {terms}. Maximum likelihood would give "
+        f"infinite estimates, {cure}."
     )
 
 
@@ -171,7 +174,7 @@ def _notes(path: Path, step: int) -> Iterator[str]:
     if not record.refitted:
         yield "The coefficients are shrunk by the penalty."
     if record.separated:
-        yield separation_note(listing([path.coding.label(term) for term in record.separated]))
+        yield separation_note(path, step)
     if about.family in ("poisson", "binomial") and record.dispersion > 1.5:
         yield f"The counts vary more than a {about.family} model allows. The criteria allow for that."
         if about.nobs < 30:

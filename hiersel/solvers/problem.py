@@ -74,7 +74,7 @@ class Step:
 
     `scores` has each information criterion. `move` says how the step was reached, and `reasons` why a term
     entered or left where that differs. `separated` are the terms whose estimates would be infinite, so that
-    `coefs` are Firth's. A step is not `eligible` for selection if it rests on a few rows or is too large.
+    refitted `coefs` are Firth's. A step that rests on a few rows, or is too large, is not `eligible`.
     """
 
     terms: tuple[Term, ...]

@@ -10,7 +10,7 @@ from hiersel.solvers.problem import Problem, Step
 from hiersel.solvers.proximal import Solution
 from hiersel.solvers.pruning import Pruner
 from hiersel.solvers.refit import Estimate, refit, refitted_step
-from hiersel.terms import Model, in_order
+from hiersel.terms import Model, Term, in_order
 
 USUAL_STEPS = 199
 """By then λ has fallen to a ten-thousandth."""
@@ -43,10 +43,17 @@ class Recorder:
         self.best, self.steps_when_full = (math.inf, 0), 0
         self.whole: Estimate | None = None
         self.last: Step | None = None
+        self._alone: dict[Term, bool] = {}
         self.estimate: Estimate | None = None
 
     def _is_overgrown(self, model: Model) -> bool:
         return len(model) > 2 * self.best[1] + 20 and self.best[0] < math.inf
+
+    def _separates(self, term: Term) -> bool:
+        """Whether a main effect would have no finite estimate even alone. A large model proves nothing."""
+        if term not in self._alone:
+            self._alone[term] = len(term) == 1 and refit(self.problem, frozenset([term])).runaway is not None
+        return self._alone[term]
 
     def record(self, working: Solved, lam: float) -> Step:
         problem, model = self.problem, working.model
@@ -73,6 +80,8 @@ class Recorder:
                 step = refitted_step(self.estimate, self.charges)
             else:
                 step = self.last
+        if not step.refitted and not problem.is_fold and not problem.family.is_quadratic:
+            step = replace(step, separated=tuple(filter(self._separates, step.terms)))
         self.last = step
         reasons |= dict.fromkeys(model.difference(step.terms), "pruned")
         eligible = problem.fits(frozenset(step.terms))

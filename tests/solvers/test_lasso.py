@@ -139,3 +139,9 @@ def test_separation_that_the_penalty_does_not_hold_gets_firths_coefficients(opti
     with pytest.warns(hiersel.HierselWarning, match="separated.*x1"):
         fit = hiersel.lasso("y ~ .", data, family="binomial", refit=False, **options)
     assert fit.params.abs().max() < 100
+
+
+def test_separation_that_the_penalty_holds_is_named_too():
+    data = simulate.quadratic(200, 5, {}).data.assign(y=lambda data: data["x1"] > 0)
+    with pytest.warns(hiersel.HierselWarning, match="separated.*by x1[.].*only the penalty"):
+        hiersel.convex("y ~ .^2", data, family="binomial", folds=3)
