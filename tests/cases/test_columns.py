@@ -23,7 +23,7 @@ STORES = {
     "polars categorical": lambda d: pl.from_pandas(d).cast({"g": pl.Categorical}),
     "polars enum": lambda d: pl.from_pandas(d).cast({"g": pl.Enum(["u", "v", "w"])}),
     "dict": lambda d: {name: np.asarray(column) for name, column in d.items()},
-    "csv": lambda d: pd.read_csv(io.StringIO(d.to_csv(index=False)), float_precision="round_trip"),
+    "csv": lambda d: pd.read_csv(io.StringIO(d.to_csv(index=False))),
 }
 
 

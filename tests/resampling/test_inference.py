@@ -107,7 +107,7 @@ def test_cox_agrees_with_the_survival_package(tmp_path):
     coefs, errors, *scores = pd.read_csv(tmp_path / "out.csv").to_numpy()
     X = np.array([held.a, held.b, held.a * held.b])
     family = Cox(Response(1.0 * held.event.to_numpy(), held.w.to_numpy(), 0 * X[0], held.time.to_numpy()))
-    np.testing.assert_allclose(family.by_row(X, coefs @ X)[0].T, scores, atol=1e-8)
+    np.testing.assert_allclose(family.unit * family.by_row(X, coefs @ X)[0].T, scores, atol=1e-8)
     np.testing.assert_allclose(result.table.estimate, coefs, rtol=1e-6)
     # R does not correct for leverage, so its errors are a little smaller.
     assert (result.table.std_error / errors).between(1, 1.1).all()

@@ -83,7 +83,7 @@ def mixed_data(seed, family, n=90):
 def by_cvxpy(data, lam, family, hierarchy, mains, pairs, forced=()):
     """The linear predictor at the optimum of the problem as docs/convex.md states it."""
     w, y, blocks = data.w.to_numpy(), data.y.to_numpy(), {}
-    n = w.sum() if family == "binomial" else len(w)
+    n = len(w)
     share = w / w.sum()
     for name in {*mains, *itertools.chain(*pairs)}:
         X = (data[[name]] if name in "abc" else pd.get_dummies(data[name], drop_first=True)).to_numpy(float)
