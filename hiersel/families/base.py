@@ -60,6 +60,8 @@ class Family(ABC):
     name: ClassVar[str]
     has_intercept: ClassVar[bool] = True
     is_quadratic: ClassVar[bool] = False
+    is_unbounded: ClassVar[bool] = False
+    """Whether one row's residual can be large enough to carry a product by itself."""
     origin = 0.0
 
     def __init__(self, response: Response) -> None:
@@ -109,10 +111,6 @@ class Family(ABC):
     @abstractmethod
     def misfit(self, deviance: float, eta: Floats | None) -> float:
         """The first part of a criterion: −2·log-likelihood. A quadratic family does without `eta`."""
-
-    def scatter(self, eta: Floats, dispersion: float) -> Floats:
-        """For each row, the sum of its observations' squared slopes, over the dispersion."""
-        return self.slopes(eta)[0] ** 2 / (self.repeats * dispersion)
 
     def misfit_change(self, deviance: float, change: Floats, dispersion: float) -> Floats:
         """What changes in the deviance would do to the misfit: exactly if quadratic, else roughly."""

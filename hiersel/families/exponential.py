@@ -15,7 +15,7 @@ _TINY = 1e-100
 
 class Gaussian(Family):
     name = "gaussian"
-    is_quadratic = True
+    is_quadratic = is_unbounded = True
 
     def __init__(self, response: Response) -> None:
         super().__init__(response)
@@ -130,15 +130,6 @@ class Binomial(_Counts):
     def n(self) -> float:
         return self.total
 
-    def scatter(self, eta: Floats, dispersion: float) -> Floats:
-        """Each trial is an observation. Variance between rows is left to the criteria."""
-        link = eta + self.offset
-        return (
-            self.weights
-            / self.repeats
-            * (self.successes * expit(-link) ** 2 + self.failures * expit(link) ** 2)
-        )
-
     @staticmethod
     def mean(link: Floats) -> Floats:
         return expit(link)
@@ -183,6 +174,7 @@ class Binomial(_Counts):
 
 class Poisson(_Counts):
     name = "poisson"
+    is_unbounded = True
 
     @staticmethod
     def mean(link: Floats) -> Floats:

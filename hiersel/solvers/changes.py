@@ -74,9 +74,10 @@ def doubts(estimate: Estimate) -> dict[Term, float]:
     """The products that rest on a few rows, each with the ratio of its HC3 variance to its classical one."""
     problem, family = estimate.problem, estimate.problem.family
     products = [term for term in estimate.terms if len(term) > 1 and term not in problem.forced]
-    if not products or estimate.is_exact or estimate.runaway is not None or not family.has_intercept:
+    if not products or estimate.is_exact or estimate.runaway is not None or not family.is_unbounded:
         return {}
-    h, scatter = family.slopes(estimate.eta)[1], family.scatter(estimate.eta, estimate.dispersion)
+    g, h = family.slopes(estimate.eta)
+    g = g / np.sqrt(family.repeats * estimate.dispersion)
     at = [i for term in products for i in estimate.columns_of[term]]
     values, total = problem.store.values, h.sum()
     centre = np.zeros(len(estimate.slots)) if family.is_quadratic else (values @ h)[estimate.slots] / total
@@ -85,7 +86,7 @@ def doubts(estimate: Estimate) -> dict[Term, float]:
         whitened = estimate.root @ (values[estimate.slots, rows] - centre[:, None])
         spare = 1 - leverage(whitened, h[rows] / family.repeats[rows], total)
         # A row that is fitted exactly leaves no residual, yet nothing else vouches for the fit.
-        deleted = np.where(spare > 1e-8, np.sqrt(scatter[rows]) / np.maximum(spare, 1e-8), 1e4)
+        deleted = np.where(spare > 1e-8, g[rows] / np.maximum(spare, 1e-8), 1e4)
         influence = (estimate.root[:, at].T @ whitened) * deleted
         robust += influence @ influence.T
     classical = estimate.root[:, at].T @ estimate.root[:, at]

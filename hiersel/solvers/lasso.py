@@ -62,6 +62,7 @@ def _trace(
         before = working.model, working.solution
         working.solve(lam, following, host.guests() if host else frozenset())
         problem.advance()
+        host = None if recorder.is_overgrown(working.model) else host
         if lambdas is not None and lam not in wanted and not host:
             continue
         step = recorder.record(working, lam)

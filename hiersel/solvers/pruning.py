@@ -59,12 +59,15 @@ class Pruner:
         worth = widths * self.per_column * np.array([ratios.get(term, 1) for term in terms])
         are_nested = problem.hierarchy != "none" and max(map(len, model)) > lowest
         gone, weak = np.zeros(len(terms)), list[Term]()
+        # Each drop lowers V by a few rows' outer product. They are applied only where V is read.
+        rows, variances, done = np.empty(V.shape), V.diagonal().copy(), 0
         rises: Floats
         while True:
             if len(at) == len(terms):
-                rises = coefs * coefs / np.where(V.diagonal() > 0, V.diagonal(), np.inf)
+                rises = coefs * coefs / np.where(variances > 0, variances, np.inf)
             else:
-                rises = explained_by_subsets(V, coefs, blocks, V.diagonal())[0]
+                V, done = V - rows[:done].T @ rows[:done], 0
+                rises = explained_by_subsets(V, coefs, blocks, variances)[0]
             shares = problem.family.misfit_change(deviance, rises, max(estimate.dispersion, 1)) / worth + gone
             for i in np.argsort(shares).tolist() if are_nested else [int(shares.argmin())]:
                 if not are_nested or len(without(model, [terms[i]], problem.hierarchy)) == len(model) - 1:
@@ -74,9 +77,11 @@ class Pruner:
             if not shares[i] < 1:
                 return weak
             own = slice(blocks[i].start, blocks[i].stop)
-            root = inverse_root(V[own, own], 1e-12 * V[own, own].max())
-            part = root @ V[own]
-            coefs, V = coefs - root @ coefs[own] @ part, V - part.T @ part
+            part = V[own] - rows[:done, own].T @ rows[:done]
+            root = inverse_root(part[:, own], 1e-12 * abs(variances[own].max()))
+            rows[done : done + len(root)] = part = root @ part
+            done += len(root)
+            coefs, variances = coefs - root @ coefs[own] @ part, variances - (part * part).sum(axis=0)
             coefs[own], gone[i] = 0, np.inf
             deviance, model = deviance + rises[i], model - {terms[i]}
             weak.append(terms[i])

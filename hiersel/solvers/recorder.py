@@ -46,7 +46,8 @@ class Recorder:
         self._alone: dict[Term, bool] = {}
         self.estimate: Estimate | None = None
 
-    def _is_overgrown(self, model: Model) -> bool:
+    def is_overgrown(self, model: Model) -> bool:
+        """Whether a model is so much larger than the best one that no later step will win."""
         return len(model) > 2 * self.best[1] + 20 and self.best[0] < math.inf
 
     def _separates(self, term: Term) -> bool:
@@ -60,7 +61,7 @@ class Recorder:
         reasons = dict.fromkeys(working.added_parents, "parent") | dict.fromkeys(problem.forced, "forced")
         is_new = self.whole is None or self.whole.model != model
         # A refit for the scores alone is dear, and of no use in a fold or for a model too large to win.
-        if not self.refit and (not self.scores_refits or self._is_overgrown(model)):
+        if not self.refit and (not self.scores_refits or self.is_overgrown(model)):
             kept = list(filter(model.__contains__, self.last.terms if self.last else ()))  # already in order
             step = working.solution.step(in_order([*kept, *model.difference(kept)]), self.charges, None)
         else:
@@ -108,4 +109,4 @@ class Recorder:
             return True
         # Cross-validation favours larger models than a criterion does, above all with shrunken coefficients.
         least = 0 if not problem.thorough else min(n / 2, 50 if self.refit else 200)
-        return self._is_overgrown(model) and len(model) > least
+        return self.is_overgrown(model) and len(model) > least
