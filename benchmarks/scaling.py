@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+import dask
 import joblib
 from distributed import Client, LocalCluster
 from threadpoolctl import threadpool_limits
@@ -21,6 +22,10 @@ from hiersel.design import Scanner
 from hiersel.fitting import prepare
 
 ROUNDS = 3
+QUICK_WORKERS = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None,
+}
 
 Job = Callable[[int | None], Any]
 
@@ -37,35 +42,37 @@ def scan() -> Job:
     return lambda n_jobs: scanners[n_jobs].all_pairs(problem.family.y, 500).terms
 
 
-def measure(name: str, job: Job) -> list[dict[str, Any]]:
-    def on_dask() -> Any:
-        with joblib.parallel_config(backend="dask"):
-            return job(None)
-
-    ways = {"one thread": lambda: job(1), "n_jobs=2": lambda: job(2), "Dask, 2 workers": on_dask}
-    times: dict[str, list[float]] = {way: [] for way in ways}
-    results = []
-    for _ in range(ROUNDS):
-        for way, run in ways.items():
+def measure(jobs: dict[str, Job], way: str, n_jobs: int | None) -> list[dict[str, Any]]:
+    rows = []
+    for name, job in jobs.items():
+        times = []
+        for _ in range(ROUNDS):
             start = time.perf_counter()
-            results.append(run())
-            times[way].append(time.perf_counter() - start)
-    assert all(result == results[0] for result in results), "the answers differ"
-    one = min(times["one thread"])
-    return [
-        {"job": name, "run on": way, "first call": each[0], "best": min(each), "speed-up": one / min(each)}
-        for way, each in times.items()
-    ]
+            answer = job(n_jobs)
+            times.append(time.perf_counter() - start)
+        rows.append(
+            {"job": name, "run on": way, "first call": times[0], "best": min(times), "answer": answer}
+        )
+    return rows
 
 
 def main() -> None:
+    jobs = {"100 resamples, 200 × 1000": resamples(), "scan, 500 × 20000": scan()}
     options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.ERROR}
-    with (
-        LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
-        Client(cluster),
-        threadpool_limits(1),
-    ):
-        rows = measure("100 resamples, 200 × 1000", resamples()) + measure("scan, 500 × 20000", scan())
+    with threadpool_limits(1):
+        # Dask comes last: it changes this process's environment, which joblib's workers would inherit.
+        rows = measure(jobs, "one thread", 1) + measure(jobs, "n_jobs=2", 2)
+        with (
+            dask.config.set(QUICK_WORKERS),
+            LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+            Client(cluster),
+            joblib.parallel_config(backend="dask"),
+        ):
+            rows += measure(jobs, "Dask, 2 workers", None)
+    serial = {row["job"]: dict(row) for row in rows[: len(jobs)]}
+    for row in rows:
+        assert row.pop("answer") == serial[row["job"]]["answer"], "the answers differ"
+        row["speed-up"] = serial[row["job"]]["best"] / row["best"]
     show("Seconds on one thread and on two workers", rows)
 
 

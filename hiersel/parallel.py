@@ -5,8 +5,8 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache, partial
+from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal, Self, TypeVar
 
 import numpy as np
@@ -105,7 +105,7 @@ def _on_backend(
         yield from parallel(joblib.delayed(partial(call, item))() for item in items)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class _Parcel:
     """Shared data for local processes, each of which unpickles it once.
 
@@ -114,12 +114,14 @@ class _Parcel:
     """
 
     key: int
-    content: Ints = field(compare=False)
+    content: Ints
 
     def call(self, task: Callable[[Any, Item], Result], item: Item) -> Result:
-        return task(_unpack(self), item)
+        # The map itself must not be kept: joblib would wait a second for its release.
+        if self.key not in _unpacked:
+            _unpacked.clear()
+            _unpacked[self.key] = pickle.loads(self.content.data)
+        return task(_unpacked[self.key], item)
 
 
-@lru_cache(maxsize=1)
-def _unpack(parcel: _Parcel) -> Any:
-    return pickle.loads(parcel.content.data)
+_unpacked: dict[int, Any] = {}
