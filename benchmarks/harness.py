@@ -22,7 +22,7 @@ PEER_SECONDS = 120
 PEER_BYTES = 12 * 2**30
 
 
-def seconds(job: Callable[[], Any], repeats: int = 5, budget: float = 5.0, least: int = 2) -> float:
+def seconds(job: Callable[[], Any], repeats: int = 25, budget: float = 3.0, least: int = 2) -> float:
     """The best of a few warm runs at one thread. A long job is repeated only while the budget lasts."""
     times: list[float] = []
     with threadpool_limits(1):
