@@ -30,11 +30,18 @@ class Spreads:
 
     def inverses(self, left: Ints, right: Ints) -> Floats:
         """The factor for each variable of `left` with each of `right`. Do not write to it."""
-        key, p = (left.tobytes(), right.tobytes()), len(self.graph.classes)
-        if key in self._tiles:
-            return self._tiles[key]
-        new = [j for j in left.tolist() if j not in self._rows]
-        if (len(self._rows) + len(new)) * p > MAX_CACHED_CELLS:
+        key = left.tobytes(), right.tobytes()
+        if (tile := self._tiles.get(key)) is None:
+            tile = self._from_rows(left, right)
+            if sum(each.size for each in list(self._tiles.values())) > MAX_CACHED_CELLS // 16:
+                self._tiles = {}
+            self._tiles[key] = tile
+        return tile
+
+    def _from_rows(self, left: Ints, right: Ints) -> Floats:
+        """Each left variable keeps a row for all partners, unless that is too large or would stay empty."""
+        new, p = [j for j in left.tolist() if j not in self._rows], len(self.graph.classes)
+        if (len(self._rows) + len(new)) * p > MAX_CACHED_CELLS or 500 * len(right) < p:
             return self._compute(left, right)
         self._rows.update(zip(new, np.full((len(new), p), np.nan, dtype=np.float32)))
         at = slice(right[0], right[-1] + 1) if right[-1] - right[0] == len(right) - 1 else right
@@ -48,9 +55,6 @@ class Spreads:
                 known[a[:, None], b] = self._compute(left[a], right[b])
                 for j, row in zip(left[a].tolist(), known[a]):
                     self._rows[j][at] = row
-        if len(self._tiles) >= 32:
-            self._tiles = {}
-        self._tiles[key] = known
         return known
 
     def _compute(self, left: Ints, right: Ints) -> Floats:
