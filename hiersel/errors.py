@@ -3,6 +3,7 @@
 import sys
 import warnings
 from collections.abc import Collection, Sequence
+from types import FrameType
 
 
 class HierselError(ValueError):
@@ -13,12 +14,17 @@ class HierselWarning(UserWarning):
     """Something about the data or the fit that the analyst should know."""
 
 
-def warn(message: str) -> None:
-    """Warn at the caller's own line, however deep in the package the cause was found."""
-    level, frame = 1, sys._getframe()
+def caller() -> tuple[FrameType, int]:
+    """The frame of the code that called hiersel, and its stack level for the function that asks."""
+    level, frame = 1, sys._getframe(1)
     while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("hiersel."):
         level, frame = level + 1, frame.f_back
-    warnings.warn(message, HierselWarning, stacklevel=level)
+    return frame, level
+
+
+def warn(message: str) -> None:
+    """Warn at the caller's own line, however deep in the package the cause was found."""
+    warnings.warn(message, HierselWarning, stacklevel=caller()[1])
 
 
 def listing(items: Sequence[str], most: int = 6) -> str:

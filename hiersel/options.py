@@ -1,6 +1,5 @@
 """A call's options, checked, as a request."""
 
-import sys
 from collections import ChainMap
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -12,7 +11,7 @@ import pandas as pd
 
 from hiersel.arrays import Ints
 from hiersel.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
-from hiersel.errors import HierselError, check_choice
+from hiersel.errors import HierselError, caller, check_choice
 from hiersel.families import FAMILIES
 from hiersel.fitting import Request
 from hiersel.formula.expressions import Functions
@@ -32,9 +31,7 @@ Method = tuple[Callable[..., list[Step]], str, tuple[str, ...]]
 
 def caller_scope() -> Functions:
     """The names that the code which called hiersel can see. A formula's functions are looked for there."""
-    frame = sys._getframe()
-    while frame.f_back is not None and frame.f_globals.get("__name__", "").startswith("hiersel."):
-        frame = frame.f_back
+    frame = caller()[0]
     return ChainMap(frame.f_locals, frame.f_globals)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
+from hiersel.results.coding import variables_in
 from hiersel.terms import Term
 
 ROOMY = 72
@@ -34,7 +35,7 @@ def ring_angles(variables: Sequence[int], model: Sequence[Term]) -> dict[int, fl
 
 
 def _partners_together(model: Sequence[Term]) -> list[int]:
-    inside = sorted({j for term in model for j in term})
+    inside = variables_in(model)
     if not inside:
         return []
     position = {j: i for i, j in enumerate(inside)}

@@ -61,9 +61,14 @@ class Expression:
     called: tuple[str, ...] = field(compare=False)
 
     @property
+    def is_plain(self) -> bool:
+        """Whether it does nothing but arithmetic and calls of functions by name."""
+        return _compile(self.code)[1]
+
+    @property
     def is_listed(self) -> bool:
         """Whether it does nothing but arithmetic and the listed transforms."""
-        return all(name in TRANSFORMS for name in self.called) and _compile(self.code)[1]
+        return all(name in TRANSFORMS for name in self.called) and self.is_plain
 
     def find_functions(self, scope: Functions) -> dict[str, Callable[..., Any]]:
         """The functions that it calls and that are not listed transforms, looked up in `scope`."""

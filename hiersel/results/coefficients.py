@@ -8,7 +8,7 @@ import pandas as pd
 
 from hiersel.arrays import Floats
 from hiersel.formula.spelling import spell_term
-from hiersel.results.coding import Coding
+from hiersel.results.coding import Coding, variables_in
 from hiersel.results.path import Path
 from hiersel.solvers.problem import Step
 from hiersel.terms import Term, in_order, with_ancestors
@@ -62,7 +62,7 @@ def standardised(path: Path, step: int) -> pd.Series:
     coding = path.coding
     spreads = {
         j: np.linalg.norm(np.linalg.pinv(coding.bases[j,].whitening), axis=1)
-        for j in {j for term in path.steps[step].terms for j in term}
+        for j in variables_in(path.steps[step].terms)
     }
     return params(path, step, means_of(coding), {j: 1 / np.where(s > 0, s, 1) for j, s in spreads.items()})
 
@@ -70,7 +70,7 @@ def standardised(path: Path, step: int) -> pd.Series:
 def r_formula(path: Path, step: int) -> str:
     """A product that lacks an ancestor is spelt with its centring, which the ancestor would have absorbed."""
     coding, terms = path.coding, path.steps[step].terms
-    code = {j: coding.variables[j].r_code for term in terms for j in term}
+    code = {j: coding.variables[j].r_code for j in variables_in(terms)}
     parts = []
     for term in terms:
         if with_ancestors([term]).issubset(terms):

@@ -16,6 +16,7 @@ from hiersel.design import Basis
 from hiersel.errors import HierselError
 from hiersel.formula.expressions import Expression, Functions, parse_expression
 from hiersel.formula.syntax import Source
+from hiersel.formula.transforms import TRANSFORMS
 from hiersel.formula.variables import Variable
 from hiersel.results.coding import Coding
 from hiersel.results.path import About, Path, Validation
@@ -114,7 +115,7 @@ def _infinite(values: Any) -> list[float]:
 
 def check_plain(source: Source) -> None:
     """Refuse a call that does more than arithmetic and calling functions by name."""
-    if isinstance(source, Expression) and not replace(source, called=()).is_listed:
+    if isinstance(source, Expression) and not source.is_plain:
         raise HierselError(
             f"{source.label} is Python code that a saved model may not run. Write it with functions "
             "called by name, or add it to the data as a column."
@@ -173,9 +174,7 @@ def find_functions(sources: list[Source], functions: Functions) -> Functions:
         if isinstance(source, Expression):
             # By whole name only: an attribute of what was handed in could be anything.
             if lacking := [
-                name
-                for name in source.called
-                if not replace(source, called=(name,)).is_listed and name not in functions
+                name for name in source.called if name not in TRANSFORMS and name not in functions
             ]:
                 raise HierselError(
                     f"The model calls {lacking[0]}(), which is not one of hiersel's own transforms. If you "

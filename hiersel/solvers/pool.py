@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hiersel.arrays import Bools, Floats, Ints
+from hiersel.arrays import Bools, Floats, Ints, append_rows
 from hiersel.design.columns import starts_of
 from hiersel.solvers.algebra import explained
 from hiersel.solvers.problem import Problem
@@ -76,7 +76,7 @@ class ProductPool(Pool):
     """A pool that grows by the products that the models admit."""
 
     def __init__(self, problem: Problem) -> None:
-        self._buffer = np.empty((0, problem.design.n))
+        self._buffer: Floats = np.empty((0, problem.design.n))
         super().__init__(problem, self._buffer, starts_of([]), np.zeros(0, dtype=np.intp))
         self.terms: list[Term] = []
         self.number: dict[Term, int] = {}
@@ -105,10 +105,7 @@ class ProductPool(Pool):
             return
         values, starts = self.problem.design.columns(new)
         old, size = len(self.values), len(self.values) + len(values)
-        if size > len(self._buffer):
-            self._buffer = np.empty((2 * size, values.shape[1]))
-            self._buffer[:old] = self.values
-        self._buffer[old:size] = values
+        self._buffer = append_rows(self._buffer, old, values)
         self.values = self._buffer[:size]
         self.starts = np.concatenate([self.starts, starts[1:] + old])
         self.widths = self.starts[1:] - self.starts[:-1]

@@ -5,7 +5,7 @@ from itertools import chain
 
 import numpy as np
 
-from hiersel.arrays import Floats, Ints
+from hiersel.arrays import Floats, Ints, append_rows
 from hiersel.design import Design
 from hiersel.design.columns import starts_of
 from hiersel.families import Family
@@ -25,7 +25,7 @@ class Store:
         self.starts = starts_of([])
         self.gram, self.response = np.zeros((0, 0)), np.zeros(0)
         self._weighted_y = design.share * family.y
-        self._buffer = np.empty((64, design.n))
+        self._buffer: Floats = np.empty((64, design.n))
 
     def __len__(self) -> int:
         return len(self.gram)
@@ -41,10 +41,7 @@ class Store:
             return
         values, starts = self.design.columns(new)
         old, size = len(self), len(self) + len(values)
-        if size > len(self._buffer):
-            self._buffer, held = np.empty((2 * size, self.design.n)), self.values
-            self._buffer[:old] = held
-        self._buffer[old:size] = values
+        self._buffer = append_rows(self._buffer, old, values)
         # Memory is reused, and not mapped afresh, when successive requests are of one size.
         gram = np.empty(1 << (size * size).bit_length())[: size * size].reshape(size, size)
         gram[:old, :old] = self.gram
