@@ -10,10 +10,11 @@ import pandas as pd
 from formulaic.parser import DefaultFormulaParser
 
 from benchmarks.harness import seconds, show
+from hiersel.data.sample import draw_sample, read_blocks
+from hiersel.data.table import Table
 from hiersel.diagnostics.graph import term_graph
-from hiersel.formula.sample import draw_sample, read_blocks
+from hiersel.families import FAMILIES
 from hiersel.formula.specification import specify
-from hiersel.formula.table import Table
 from hiersel.simulate import quadratic
 
 NAMES = 20_000
@@ -27,7 +28,7 @@ LAYOUTS = {
 
 def read(data):
     table = Table.of(data)
-    return read_blocks(draw_sample(specify("y ~ .^2", table), table, "gaussian"))
+    return read_blocks(draw_sample(specify("y ~ .^2", table), table, FAMILIES["gaussian"]))
 
 
 def main():

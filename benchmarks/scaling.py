@@ -18,8 +18,8 @@ from threadpoolctl import threadpool_limits
 import hiersel
 from benchmarks.harness import show
 from hiersel import selection
-from hiersel.design import Scanner
-from hiersel.fitting import prepare
+from hiersel.columns.scan import Scanner
+from hiersel.pipeline.tracing import prepare
 
 ROUNDS = 3
 QUICK_WORKERS = {

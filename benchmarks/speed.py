@@ -19,7 +19,7 @@ import hiersel
 from benchmarks.harness import in_fresh_process, ratio, seconds, show, time_peer
 from benchmarks.scenarios import EXAMPLE_1, EXAMPLE_3, correlated, example_2
 from hiersel import simulate
-from hiersel.fitting import prepare
+from hiersel.pipeline.tracing import prepare
 from hiersel.selection import request
 
 Rows = Iterator[dict[str, Any]]
@@ -96,7 +96,8 @@ def scan() -> Rows:
     for n, p in ((500, 5000), (1000, 12000)):
         data = example(n, p)
         problem = prepare(request("forward", "y ~ .^2", data).sample).problem
-        Z, other = problem.design.Z.astype(np.float32), problem.design.Z[:3000].astype(np.float32)
+        Z = problem.design.columns.read(slice(None)).astype(np.float32)
+        other = Z[:3000].copy()
         out = np.empty((p, 3000), dtype=np.float32)
         product = seconds(partial(np.matmul, Z, other.T, out=out)) * p / 6000
         once = seconds(partial(problem.scanner.all_pairs, np.random.default_rng(0).standard_normal(n), 500))

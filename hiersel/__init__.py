@@ -5,23 +5,31 @@ from typing import Any
 
 from hiersel import simulate
 from hiersel.errors import HierselError, HierselWarning
-from hiersel.loading import load
-from hiersel.results.fit import Fit
-from hiersel.selection import convex, forward, lasso
+from hiersel.fit import Fit, load
+from hiersel.selection import check_two_stage, convex, forward, lasso
 
 __version__ = "0.1.0"
 
 # These load on first use, so that importing hiersel stays quick.
 _MODULES = ("r", "sklearn")
 _HOMES = {
-    "check_two_stage": "diagnostics.two_stage",
     "compare": "resampling.comparison",
     "infer": "resampling.inference",
     "stability": "resampling.stability",
     "term_graph": "diagnostics.graph",
 }
 
-__all__ = ["Fit", "HierselError", "HierselWarning", "convex", "forward", "lasso", "load", "simulate"]
+__all__ = [
+    "Fit",
+    "HierselError",
+    "HierselWarning",
+    "check_two_stage",
+    "convex",
+    "forward",
+    "lasso",
+    "load",
+    "simulate",
+]
 __all__ += list(_HOMES)
 
 
@@ -39,6 +47,6 @@ def __dir__() -> list[str]:
 
 def load_ipython_extension(ipython: Any) -> None:
     """`%load_ext hiersel` adds the `%hiersel` magic."""
-    from hiersel.explorer.magic import register
+    from hiersel.magic import register
 
     register(ipython)

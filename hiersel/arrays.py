@@ -1,6 +1,7 @@
 """Names for the array types, and arrays that are worked through, or built, a piece at a time."""
 
-from collections.abc import Iterator
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,3 +26,22 @@ def append_rows(buffer: Floats, used: int, rows: Floats) -> Floats:
         buffer[:used] = held
     buffer[used:size] = rows
     return buffer
+
+
+def starts_of(widths: Sequence[int] | Ints) -> Ints:
+    starts = np.zeros(len(widths) + 1, dtype=np.intp)
+    np.cumsum(widths, out=starts[1:])
+    return starts
+
+
+def sum_by_block(values: Floats, starts: Ints) -> Floats:
+    """The sum of each block of a vector. Blocks may be empty."""
+    widths = starts[1:] - starts[:-1]
+    if len(values) == len(widths) and widths.all():
+        return values
+    return np.bincount(np.repeat(np.arange(len(widths)), widths), values, len(widths)).astype(float)
+
+
+def ranges_of(starts: Ints) -> list[range]:
+    """The places of each block."""
+    return list(itertools.starmap(range, itertools.pairwise(starts.tolist())))

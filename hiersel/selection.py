@@ -1,19 +1,17 @@
-"""The three calls."""
+"""The calls that run one search."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any, Literal
 
-from hiersel.criteria import VALIDATION_CRITERIA
 from hiersel.errors import HierselError, check_choice, listing, warn
-from hiersel.fitting import Request, trace
-from hiersel.options import make_request, read_sample
-from hiersel.resampling.crossvalidation import cross_validate
-from hiersel.results.fit import Fit
-from hiersel.terms import Hierarchy
+from hiersel.fit import Fit
+from hiersel.model.path import Path
+from hiersel.pipeline.options import check_share, make_request, read_sample
+from hiersel.pipeline.tracing import Request, assemble, prepare
+from hiersel.pipeline.validation import search
+from hiersel.terms.marginality import Hierarchy
 
-FamilyName = Literal["gaussian", "binomial", "poisson", "cox"]
 Criterion = Literal["ebic", "bic", "aic", "gic", "cv", "cv1se"]
 
 
@@ -21,7 +19,7 @@ def forward(
     formula: str,
     data: Any,
     *,
-    family: FamilyName = "gaussian",
+    family: str = "gaussian",
     hierarchy: Hierarchy = "strong",
     squares: bool = True,
     force: str | Sequence[str] | None = None,
@@ -94,7 +92,7 @@ def lasso(
     formula: str,
     data: Any,
     *,
-    family: FamilyName = "gaussian",
+    family: str = "gaussian",
     hierarchy: Hierarchy = "strong",
     squares: bool = True,
     force: str | Sequence[str] | None = None,
@@ -142,7 +140,7 @@ def convex(
     formula: str,
     data: Any,
     *,
-    family: FamilyName = "gaussian",
+    family: str = "gaussian",
     hierarchy: Literal["strong", "weak"] = "strong",
     squares: bool = True,
     force: str | Sequence[str] | None = None,
@@ -171,6 +169,60 @@ def convex(
     return run(request("convex", **locals()))
 
 
+def check_two_stage(
+    formula: str,
+    data: Any,
+    *,
+    family: str = "gaussian",
+    squares: bool = True,
+    force: str | Sequence[str] | None = None,
+    weights: Any = None,
+    alpha: float = 0.01,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Any:
+    """Can a method that chooses main effects first, and then their products, be trusted on these data?
+
+    It is justified under two conditions. *Symmetry*: main effects are uncorrelated with centred products.
+    *Visibility*: every important variable shows in the main-effects fit. What is important is taken from the
+    default `forward`, which does not work in stages.
+
+    Parameters
+    ----------
+    alpha
+        The chance that symmetric predictors fail any of the tests of symmetry.
+
+    The other parameters are those of `forward`.
+
+    Returns
+    -------
+    TwoStageCheck
+        With the answer in `justified`, each condition in `symmetric` and `visible`, and the `variables` that
+        break them.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> check = hiersel.check_two_stage("y ~ .^2", hiersel.simulate.turlach().data)
+    >>> check.justified, check.symmetric, check.hidden
+    (False, True, ['x1'])
+    """
+    from hiersel.diagnostics.two_stage import examine
+
+    alpha = check_share("alpha", alpha)
+    options = {"family": family, "squares": squares, "force": force, "weights": weights}
+    asked = request("forward", formula, data, (), n_jobs=n_jobs, progress=progress, **options)
+    if not asked.sample.specification.graph.n_products:
+        raise HierselError(
+            "The formula offers no products, so there is no second stage to check. Cross the predictors, "
+            "as in 'y ~ .^2'."
+        )
+    prepared = prepare(asked.sample, n_jobs=n_jobs, progress=progress)
+    return examine(
+        _finish(asked, assemble(asked, prepared, asked.solver(prepared.problem))), prepared.problem, alpha
+    )
+
+
 CALLS: dict[str, Callable[..., Fit]] = {"forward": forward, "lasso": lasso, "convex": convex}
 
 
@@ -185,13 +237,19 @@ def request(method: str, formula: str, data: Any, reserved: tuple[Any, ...] = ()
 
 
 def run(request: Request) -> Fit:
-    """Search, cross-validate if the criterion asks for it, and pick a step."""
-    path = trace(request)
+    """Search, validate and pick."""
+    return _finish(request, search(request))
+
+
+def _finish(request: Request, path: Path) -> Fit:
     if stuck := [str(i) for i, step in enumerate(path.steps) if not step.converged]:
         warn(
             f"The fit did not converge at step {listing(stuck)}. Look for outliers and collinear predictors."
         )
-    path = replace(path, training=replace(path.rows("This"), validate=partial(cross_validate, request)))
-    if request.criterion in VALIDATION_CRITERIA:
-        path = replace(path, validation=cross_validate(request, path))
-    return Fit.chosen(path, request.criterion)
+    # The data is copied only now that the search's own copy has gone.
+    sample = request.sample
+    sample = sample if sample.is_resample else replace(sample, table=sample.table.detached())
+    path = replace(path, training=replace(path.rows("This"), sample=sample))
+    return Fit.chosen(
+        path, request.criterion, None if request.runs_folds else replace(request, sample=sample)
+    )

@@ -13,7 +13,7 @@ from scipy.special import expit, ndtr, ndtri
 from hiersel.arrays import Floats
 from hiersel.errors import HierselError, check_choice
 from hiersel.formula.spelling import spell_term
-from hiersel.terms import Term, in_order, with_ancestors
+from hiersel.terms.marginality import Term, in_order, with_ancestors
 
 __all__ = ["Simulation", "quadratic", "turlach"]
 

@@ -10,9 +10,10 @@ from scipy.special import expit
 
 from hiersel import selection
 from hiersel.arrays import Floats
+from hiersel.data.frames import as_frame
+from hiersel.data.table import Table
 from hiersel.errors import HierselError, listing
-from hiersel.formula.sample import MIN_ROWS
-from hiersel.formula.table import Table
+from hiersel.families.base import MIN_ROWS
 
 try:
     from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -25,7 +26,7 @@ except ImportError as error:
 __all__ = ["HierselClassifier", "HierselRegressor"]
 
 
-class _Search(BaseEstimator):
+class _Estimator(BaseEstimator):
     def __init__(
         self,
         terms: str = ".^2",
@@ -54,7 +55,7 @@ class _Search(BaseEstimator):
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """X with the names of training. A frame keeps its factors; the columns of an array are x0, x1, ..."""
         if hasattr(X, "get_columns"):
-            X = Table.of(X).frame
+            X = as_frame(X)[0]
         if isinstance(X, pd.DataFrame):
             validate_data(self, X, reset=reset, skip_check_array=True)
         else:
@@ -100,7 +101,7 @@ class _Search(BaseEstimator):
         return column_or_1d(check_array(y, ensure_2d=False, dtype=dtype, input_name="y"), warn=True)
 
 
-class HierselRegressor(RegressorMixin, _Search):
+class HierselRegressor(RegressorMixin, _Estimator):
     """Hierarchical selection of main effects and interactions, for a numeric response.
 
     Parameters
@@ -140,7 +141,7 @@ class HierselRegressor(RegressorMixin, _Search):
         return self._predict(X, "response")
 
 
-class HierselClassifier(ClassifierMixin, _Search):
+class HierselClassifier(ClassifierMixin, _Estimator):
     """Hierarchical selection in a logistic model of two classes.
 
     The parameters and attributes are those of `HierselRegressor`. The event is ``classes_[1]``.

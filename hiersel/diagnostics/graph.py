@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from hiersel.arrays import Bools, Ints
+from hiersel.data.table import Table
+from hiersel.data.variables import evaluate, is_factor
 from hiersel.errors import HierselError, check_choice, counted, listing
 from hiersel.formula.specification import Specification, specify
 from hiersel.formula.spelling import spell_term
-from hiersel.formula.table import Table
-from hiersel.formula.variables import columns_of, evaluate, is_factor
-from hiersel.terms import Hierarchy, Model, Term, TermGraph, in_order, parents
+from hiersel.formula.syntax import columns_of
+from hiersel.terms.graph import TermGraph
+from hiersel.terms.marginality import Hierarchy, Term, TermSet, in_order, parents
 
 MAX_LISTED = 1_000_000
 MAX_SUBMODELS = 100_000
@@ -276,7 +278,7 @@ def _shorten(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def _draw(rows: list[dict[Term, str]], added: Model, notes: list[str]) -> str:
+def _draw(rows: list[dict[Term, str]], added: TermSet, notes: list[str]) -> str:
     """Boxes in rows, parents above their children."""
     margin, gap, tall, pitch, letter = 14, 8, 24, 76, 7.3
     labels = {term: _shorten(name, 28) for row in rows for term, name in row.items()}

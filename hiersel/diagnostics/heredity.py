@@ -8,19 +8,16 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtrc, fdtrc
 
-from hiersel.arrays import Floats
-from hiersel.design.columns import starts_of
-from hiersel.diagnostics.recoding import Change, read_change
+from hiersel.diagnostics.recoding import Recoding, read_change
 from hiersel.diagnostics.refitting import restored, unpenalised
-from hiersel.diagnostics.verdicts import Finding, check_alpha
+from hiersel.diagnostics.verdicts import Finding
 from hiersel.errors import HierselError, listing
-from hiersel.results.coding import Coding
-from hiersel.results.coefficients import expand
-from hiersel.results.fit import Fit
-from hiersel.solvers.algebra import explained_by_subsets
-from hiersel.solvers.changes import covariance
-from hiersel.solvers.refit import Estimate
-from hiersel.terms import Term, parents
+from hiersel.model.fit import BaseFit
+from hiersel.model.model import Model
+from hiersel.pipeline.options import check_share
+from hiersel.search.algebra import explained_by_subsets
+from hiersel.search.changes import covariance
+from hiersel.terms.marginality import Term, parents
 
 COLUMNS = {
     "product": str,
@@ -53,7 +50,7 @@ class Heredity(Finding):
 
 
 def heredity(
-    fit: Fit, shift: Any = None, *, alpha: float = 0.01, data: Any = None, weights: Any = None
+    fit: BaseFit, shift: Any = None, *, alpha: float = 0.01, data: Any = None, weights: Any = None
 ) -> Heredity:
     """Whether strong or weak heredity holds in one coding, up to sampling error.
 
@@ -76,7 +73,7 @@ def heredity(
     >>> fit.heredity().strong, fit.heredity(shift={"x1": 0.5}).strong
     (True, False)
     """
-    alpha, change, coding = check_alpha(alpha), read_change(fit, shift, None), fit.path.coding
+    alpha, change, coding = check_share("alpha", alpha), read_change(fit, shift, None), fit.path.coding
     tests: dict[Term, tuple[float, float, float, int, bool]] = {}
     if any(len(term) > 1 for term in fit.record.terms):
         tests = _tests(restored(fit, data, weights, "heredity"), change, alpha)
@@ -95,7 +92,7 @@ def heredity(
     return Heredity("\n".join(sentences), table, strong, weak)
 
 
-def _tests(fit: Fit, change: Change, alpha: float) -> dict[Term, tuple[float, float, float, int, bool]]:
+def _tests(fit: BaseFit, change: Recoding, alpha: float) -> dict[Term, tuple[float, float, float, int, bool]]:
     """The last five of `COLUMNS`, for every term."""
     estimate = unpenalised(fit, "heredity")
     if estimate.runaway is not None:
@@ -105,11 +102,11 @@ def _tests(fit: Fit, change: Change, alpha: float) -> dict[Term, tuple[float, fl
         )
     design, family = estimate.problem.design, estimate.problem.family
     coding = change.relevelled(replace(fit.path.coding, bases={t: design.basis(t) for t in estimate.terms}))
-    ends = starts_of([len(coding.column_names(term)) for term in estimate.terms]).tolist()
-    own = dict(zip(estimate.terms, map(range, ends, ends[1:])))
-    L = _to_raw(fit, estimate, coding, change, own)
     dispersion = estimate.dispersion if family.is_quadratic else max(estimate.dispersion, 1)
-    coefs, V = L @ estimate.coefs, L @ covariance(estimate)[0] @ L.T * dispersion
+    model = Model(
+        type(family), coding, estimate.terms, estimate.coefs, 0, covariance(estimate)[0] * dispersion
+    )
+    coefs, V, own = model.contrasts(change.shift) @ model.coefs, model.variances(change.shift), model.places
     statistics, ranks = explained_by_subsets(V, coefs, list(own.values()), V.diagonal())
     df = np.maximum(ranks, 1)
     if family.is_quadratic:
@@ -124,17 +121,6 @@ def _tests(fit: Fit, change: Change, alpha: float) -> dict[Term, tuple[float, fl
         value, error = (coefs[at[0]], V[at[0], at[0]] ** 0.5) if len(at) == 1 else (np.nan, np.nan)
         tests[term] = value, error, statistic, rank, bool(chance < level)
     return tests
-
-
-def _to_raw(fit: Fit, estimate: Estimate, coding: Coding, change: Change, own: dict[Term, range]) -> Floats:
-    """The matrix that takes the estimate's coefficients to those of the coding, whose places are `own`."""
-    L = np.zeros((sum(map(len, own.values())), len(estimate.coefs)))
-    for term, columns in estimate.columns_of.items():
-        for column, unit in zip(columns, np.eye(len(columns))):
-            alone = replace(fit.record, terms=(term,), coefs=unit)
-            for ancestor, values in expand(coding, alone, change.shift, {})[1].items():
-                L[own[ancestor], column] = values
-    return L
 
 
 def _sentences(

@@ -7,9 +7,8 @@ import pandas as pd
 
 from hiersel.diagnostics.verdicts import VerdictFrame, name_of
 from hiersel.errors import counted, listing
-from hiersel.results.coding import variables_in
-from hiersel.results.fit import Fit
-from hiersel.terms import Term, parents, with_ancestors
+from hiersel.model.fit import BaseFit
+from hiersel.terms.marginality import Term, parents, variables_in, with_ancestors
 
 ROUNDING = 1e-12
 
@@ -29,7 +28,7 @@ class Importance(VerdictFrame):
         return pd.DataFrame({"partners": cells}, table.index.rename(None)) if any(cells) else table[:0]
 
 
-def importance(fit: Fit) -> Importance:
+def importance(fit: BaseFit) -> Importance:
     """Which variables matter, in a sense that no recoding a(X − c) with a > 0 changes.
 
     Returns

@@ -8,19 +8,20 @@ import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
-from hiersel.design.usable import usable_terms
+from hiersel.columns.usable import usable_terms
 from hiersel.diagnostics.refitting import restored, unpenalised
-from hiersel.diagnostics.verdicts import VerdictFrame, check_alpha
+from hiersel.diagnostics.verdicts import VerdictFrame
 from hiersel.errors import HierselError, check_choice, counted, listing
 from hiersel.formula.spelling import spell_term
-from hiersel.options import check_count
-from hiersel.results.fit import Fit
-from hiersel.solvers.changes import doubts, gains
-from hiersel.solvers.lookahead import MAX_COLUMNS, scan_is_affordable
-from hiersel.solvers.moves import affordable, strongest
-from hiersel.solvers.problem import Problem
-from hiersel.solvers.refit import Estimate, refit
-from hiersel.terms import Term, TermGraph, is_admitted, main_variables, parents, with_ancestors
+from hiersel.model.fit import BaseFit
+from hiersel.pipeline.options import check_count, check_share
+from hiersel.search.changes import doubts, gains
+from hiersel.search.forward.lookahead import MAX_COLUMNS, scan_is_affordable
+from hiersel.search.moves import affordable, strongest
+from hiersel.search.problem import Problem
+from hiersel.search.refit import Estimate, refit
+from hiersel.terms.graph import TermGraph
+from hiersel.terms.marginality import Term, is_admitted, main_variables, parents, with_ancestors
 
 MAX_COUNT = 200
 SHORTLIST = 300
@@ -32,7 +33,7 @@ _SQUARES = frozenset({((0, 2),)})
 
 
 def missed(
-    fit: Fit,
+    fit: BaseFit,
     data: Any = None,
     *,
     count: int = 10,
@@ -76,7 +77,7 @@ def missed(
     >>> hiersel.forward("y ~ .^2", data, two_stage=True).missed().term[0]
     'I(x1^2)'
     """
-    alpha = check_alpha(alpha)
+    alpha = check_share("alpha", alpha)
     check_choice("all_pairs", all_pairs, ("auto", True, False))
     if check_count("count", count, 1) > MAX_COUNT:
         raise HierselError(f"count is {count:,}, and the limit is {MAX_COUNT}. Ask for fewer.")
@@ -85,8 +86,10 @@ def missed(
     if estimate.is_exact:
         return VerdictFrame.of(_table([]), ["The model fits exactly, so nothing is left for a product."])
 
-    wide = _widened(estimate.problem, fit.path.about.options["squares"])
-    is_whole = all_pairs is True or (all_pairs == "auto" and scan_is_affordable(wide.graph, wide.design.n))
+    wide = _widened(estimate.problem, fit.path.metadata.options["squares"])
+    is_whole = all_pairs is True or (
+        all_pairs == "auto" and scan_is_affordable(wide.graph, wide.design.n, wide.policy)
+    )
     terms = [term for term in _scan(wide, estimate, is_whole) if _is_new(fit, term)]
     tests = wide.graph.n_products
     if not is_whole:
@@ -129,10 +132,10 @@ def _scan(problem: Problem, estimate: Estimate, is_whole: bool) -> list[Term]:
     return list(dict.fromkeys(terms + scanner.squares(everything, g, count // 4).terms))
 
 
-def _is_new(fit: Fit, term: Term) -> bool:
-    about, model = fit.path.about, frozenset(fit.record.terms)
-    is_guided = about.hierarchy != "none" and about.method != "convex"
-    was_candidate = is_guided and term in fit.path.graph and is_admitted(term, model, about.hierarchy)
+def _is_new(fit: BaseFit, term: Term) -> bool:
+    metadata, model = fit.path.metadata, frozenset(fit.record.terms)
+    is_guided = metadata.hierarchy != "none" and metadata.method != "convex"
+    was_candidate = is_guided and term in fit.path.graph and is_admitted(term, model, metadata.hierarchy)
     return term not in model and not was_candidate
 
 
@@ -171,7 +174,7 @@ def _test(estimate: Estimate, term: Term, level: float) -> tuple[float, int, flo
     return gain, df, float(chdtri(df, level))
 
 
-def _sentences(fit: Fit, table: pd.DataFrame, tests: int, is_whole: bool) -> Iterator[str]:
+def _sentences(fit: BaseFit, table: pd.DataFrame, tests: int, is_whole: bool) -> Iterator[str]:
     found, among = table[table["stands_out"]], f"among the {counted(tests, 'product')} scanned"
     if table.empty:
         yield "Nothing was missed: no other product of two variables can be added."
@@ -182,10 +185,12 @@ def _sentences(fit: Fit, table: pd.DataFrame, tests: int, is_whole: bool) -> Ite
         yield f"The search missed {listing(list(found['term']))}, which {verb} out {among}."
         if proxies := list(table["term"][(table["gain"] > table["threshold"]) & ~table["stands_out"]]):
             yield f"These pass the threshold only by standing in for a better one: {listing(proxies)}."
-        about = fit.path.about
+        metadata = fit.path.metadata
         if not found["offered"].iloc[0]:
             yield f"The formula does not offer {found['term'].iloc[0]}. Add it, or cross all with ^2."
-        elif about.method != "forward" or about.options["two_stage"] or not about.options["lookahead"]:
+        elif (
+            metadata.method != "forward" or metadata.options["two_stage"] or not metadata.options["lookahead"]
+        ):
             yield "hiersel.forward looks for such products by default."
         else:
             yield "The look-ahead can pass over a product that does not pay for its parents. force= adds it."

@@ -9,17 +9,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hiersel.design import Basis
+from hiersel.data.variables import Variable
 from hiersel.diagnostics.verdicts import VerdictSeries, name_of
 from hiersel.errors import HierselError, listing
-from hiersel.formula.variables import Variable, columns_of
-from hiersel.results import coefficients
-from hiersel.results.coding import Coding, variables_in
-from hiersel.results.fit import Fit
+from hiersel.formula.syntax import columns_of
+from hiersel.model.coding import Coding
+from hiersel.model.fit import BaseFit
+from hiersel.terms.marginality import variables_in
 
 
 @dataclass(frozen=True, eq=False)
-class Change:
+class Recoding:
     """A coding of a model's variables, by number. `references` are positions among a factor's levels.
 
     `unused` are the names that were given and are not in the model.
@@ -36,10 +36,8 @@ class Change:
         for j, first in self.references.items():
             levels, basis = variables[j].levels or (), bases[j,]
             order = [first, *(i for i in range(len(levels)) if i != first)]
-            at_level = np.column_stack([np.zeros(basis.rank), basis.whitening])[:, order]
-            shares = np.append(1 - basis.centre.sum(), basis.centre)[order]
             variables[j] = replace(variables[j], levels=tuple(levels[i] for i in order))
-            bases[j,] = Basis(shares[1:], at_level[:, 1:] - at_level[:, :1])
+            bases[j,] = basis.recoded(np.eye(len(levels))[:, order[1:]])
         return replace(coding, variables=variables, bases=bases)
 
     def describe(self, coding: Coding) -> str:
@@ -56,7 +54,7 @@ class Change:
                 parts.append(f"{label} → " + (moved if a == 1 else f"{a:.6g}·{f'({moved})' if c else moved}"))
         return listing(parts)
 
-    def remarks(self, fit: Fit) -> Iterator[str]:
+    def remarks(self, fit: BaseFit) -> Iterator[str]:
         coding = fit.path.coding
         changed = {coding.variables[j].source for j in (*self.shift, *self.scale, *self.references)}
         others = [coding.variables[j] for j in variables_in(fit.record.terms)] + list(coding.offsets)
@@ -67,9 +65,9 @@ class Change:
             yield f"Not in this model, so without effect: {listing(self.unused)}."
 
 
-def read_change(fit: Fit, shift: Any, scale: Any) -> Change:
+def read_change(fit: BaseFit, shift: Any, scale: Any) -> Recoding:
     """Check what a caller gave as `shift` and `scale`."""
-    variables, change = fit.path.coding.variables, Change({}, {}, {}, [])
+    variables, change = fit.path.coding.variables, Recoding({}, {}, {}, [])
     for option, given, found in (("shift", shift, change.shift), ("scale", scale, change.scale)):
         for j, value in _by_variable(fit, option, given, change.unused).items():
             variable = variables[j]
@@ -104,7 +102,7 @@ def _reference(variable: Variable, option: str, value: Any) -> int:
     return levels.index(value)
 
 
-def _by_variable(fit: Fit, option: str, given: Any, unused: list[str]) -> dict[int, Any]:
+def _by_variable(fit: BaseFit, option: str, given: Any, unused: list[str]) -> dict[int, Any]:
     """The values for the model's variables. One value alone is for every number among them."""
     path = fit.path
     inside = {j: path.coding.variables[j] for j in variables_in(fit.record.terms)}
@@ -128,7 +126,7 @@ def _by_variable(fit: Fit, option: str, given: Any, unused: list[str]) -> dict[i
                 f"The model has {name!r} only inside {calls[name]}. Give {calls[name]!r} in {option}, or "
                 "recode the data and fit again."
             )
-        if name == path.about.response:
+        if name == path.metadata.response:
             raise HierselError(f"{name!r} is the response, and only predictors are recoded. Leave it out.")
         if path.training is not None and name not in offered:
             path.training.sample.table.require([name])
@@ -137,7 +135,7 @@ def _by_variable(fit: Fit, option: str, given: Any, unused: list[str]) -> dict[i
     return values
 
 
-def recode(fit: Fit, shift: Any = None, scale: Any = None) -> VerdictSeries:
+def recode(fit: BaseFit, shift: Any = None, scale: Any = None) -> VerdictSeries:
     """The same model's `params` when each named variable X becomes scale·(X − shift). Nothing is refitted.
 
     Parameters
@@ -161,8 +159,8 @@ def recode(fit: Fit, shift: Any = None, scale: Any = None) -> VerdictSeries:
     [-1, 0, 1]
     """
     change, path = read_change(fit, shift, scale), fit.path
-    recoded = replace(path, coding=change.relevelled(path.coding))
-    before, after = fit.params, coefficients.params(recoded, fit.step, change.shift, change.scale)
+    recoded = replace(fit.model, coding=change.relevelled(path.coding))
+    before, after = fit.params, recoded.params(change.shift, change.scale)
     table = pd.DataFrame({"original": before.reindex(after.index), "recoded": after})
     if described := change.describe(path.coding):
         is_same = np.isclose(table["original"], table["recoded"], rtol=1e-9, atol=0)

@@ -3,14 +3,14 @@
 from typing import Any
 
 from hiersel.errors import HierselError
-from hiersel.fitting import prepare
-from hiersel.loading import with_rows
-from hiersel.results.fit import Fit
-from hiersel.solvers.refit import Estimate, refit
-from hiersel.terms import with_ancestors
+from hiersel.model.fit import BaseFit
+from hiersel.pipeline.restoring import with_rows
+from hiersel.pipeline.tracing import prepare
+from hiersel.search.refit import Estimate, refit
+from hiersel.terms.marginality import with_ancestors
 
 
-def restored(fit: Fit, data: Any, weights: Any, tool: str) -> Fit:
+def restored(fit: BaseFit, data: Any, weights: Any, tool: str) -> BaseFit:
     """The fit with its training rows, which a loaded one takes from `data`."""
     if data is None and fit.path.training is None:
         raise HierselError(
@@ -21,7 +21,7 @@ def restored(fit: Fit, data: Any, weights: Any, tool: str) -> Fit:
     return with_rows(fit, data, weights)
 
 
-def unpenalised(fit: Fit, tool: str, **settings: Any) -> Estimate:
+def unpenalised(fit: BaseFit, tool: str, **settings: Any) -> Estimate:
     """The fit's terms with all their parents, by maximum likelihood. `settings` are fields of the problem.
 
     A parent that weak hierarchy leaves out is zero only by assumption, so it is estimated too.

@@ -11,11 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from hiersel.arrays import Bools, Floats, Ints, pieces
-from hiersel.design import Design
-from hiersel.design.basis import standardise
-from hiersel.design.columns import starts_of
-from hiersel.terms import Term
+from hiersel.arrays import Bools, Floats, Ints, pieces, starts_of
+from hiersel.columns.basis import standardise
+from hiersel.columns.design import Design
+from hiersel.terms.marginality import Term
 
 CLIP = 2.0
 """In mean absolute deviations."""
@@ -71,15 +70,17 @@ def asymmetries(
 
 def _clip(design: Design) -> _Clipped:
     """A factor of three levels or more has an indicator for each, so that its reference does not matter."""
-    wide = {j: codes for j, codes in design.codes.items() if design.widths[j] > 1}
-    widths = design.widths.copy()
+    wide = {j: codes for j, codes in design.columns.codes.items() if design.columns.widths[j] > 1}
+    widths = design.columns.widths.copy()
     widths[list(wide)] += 1
     starts, owners = starts_of(widths), np.repeat(np.arange(len(widths)), widths)
-    sources = np.minimum(np.arange(len(owners)) - starts[owners] + design.starts[owners], len(design.Z) - 1)
+    sources = np.minimum(
+        np.arange(len(owners)) - starts[owners] + design.columns.starts[owners], len(design.columns) - 1
+    )
     # Single precision halves the time and the memory, and a test needs no more.
     share, values = design.share.astype(np.float32), np.empty((len(owners), design.n), dtype=np.float32)
     for piece in pieces(len(values), design.n):
-        values[piece] = design.Z[sources[piece]]
+        values[piece] = design.columns.read(sources[piece])
     for j, codes in wide.items():
         indicators = codes == np.arange(widths[j])[:, None]
         values[starts[j] : starts[j + 1]] = indicators - (indicators @ share)[:, None]

@@ -1,25 +1,23 @@
 """Hao and Zhang's conditions for choosing main effects first and their products afterwards."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy.special import chdtri
 
 from hiersel.diagnostics.symmetry import MAX_PRODUCT_COLUMNS, asymmetries
-from hiersel.diagnostics.verdicts import Finding, check_alpha, name_of
-from hiersel.errors import HierselError, counted, listing
-from hiersel.fitting import assemble, prepare
+from hiersel.diagnostics.verdicts import Finding, name_of
+from hiersel.errors import counted, listing
+from hiersel.families import Family
 from hiersel.formula.spelling import spell_term
-from hiersel.results.fit import Fit
-from hiersel.selection import FamilyName, request
-from hiersel.solvers.algebra import explained_by_subsets, inverse_root
-from hiersel.solvers.forward import forward_path
-from hiersel.solvers.problem import Problem
-from hiersel.solvers.refit import refit
-from hiersel.terms import Model, Term, in_order, main_variables
+from hiersel.model.fit import BaseFit
+from hiersel.search.algebra import explained_by_subsets, inverse_root
+from hiersel.search.forward.path import forward_path
+from hiersel.search.problem import Problem
+from hiersel.search.refit import refit
+from hiersel.terms.marginality import Term, TermSet, in_order, main_variables
 
 SHOWS = 0.01
 """The level at which a main effect counts as showing."""
@@ -54,7 +52,7 @@ class TwoStageCheck(Finding):
     asymmetric: list[str]
     hidden: list[str]
     overlooked: list[str]
-    fit: Fit
+    fit: BaseFit
 
     @property
     def symmetric(self) -> bool:
@@ -76,56 +74,9 @@ class TwoStageCheck(Finding):
         return self.justified
 
 
-def check_two_stage(
-    formula: str,
-    data: Any,
-    *,
-    family: FamilyName = "gaussian",
-    squares: bool = True,
-    force: str | Sequence[str] | None = None,
-    weights: Any = None,
-    alpha: float = 0.01,
-    n_jobs: int | None = None,
-    progress: bool | None = None,
-) -> TwoStageCheck:
-    """Can a method that chooses main effects first, and then their products, be trusted on these data?
-
-    It is justified under two conditions. *Symmetry*: main effects are uncorrelated with centred products.
-    *Visibility*: every important variable shows in the main-effects fit. What is important is taken from the
-    default `forward`, which does not work in stages.
-
-    Parameters
-    ----------
-    alpha
-        The chance that symmetric predictors fail any of the tests of symmetry.
-
-    The other parameters are those of `forward`.
-
-    Returns
-    -------
-    TwoStageCheck
-        With the answer in `justified`, each condition in `symmetric` and `visible`, and the `variables` that
-        break them.
-
-    Examples
-    --------
-    >>> import hiersel
-    >>> check = hiersel.check_two_stage("y ~ .^2", hiersel.simulate.turlach().data)
-    >>> check.justified, check.symmetric, check.hidden
-    (False, True, ['x1'])
-    """
-    alpha = check_alpha(alpha)
-    options = {"family": family, "squares": squares, "force": force, "weights": weights}
-    search = request("forward", formula, data, (), n_jobs=n_jobs, progress=progress, **options)
-    specification = search.sample.specification
-    if not specification.graph.n_products:
-        raise HierselError(
-            "The formula offers no products, so there is no second stage to check. Cross the predictors, "
-            "as in 'y ~ .^2'."
-        )
-    prepared = prepare(search.sample, n_jobs=n_jobs, progress=progress)
-    problem, graph = prepared.problem, prepared.problem.graph
-    fit = Fit.chosen(assemble(search, prepared, search.solver(problem)), "ebic")
+def examine(fit: BaseFit, problem: Problem, alpha: float) -> TwoStageCheck:
+    """Check both conditions, given the default forward fit of a problem."""
+    specification, graph = fit.path.rows("This").sample.specification, problem.graph
     model = frozenset(fit.record.terms)
 
     breaches, tests = asymmetries(
@@ -151,11 +102,11 @@ def check_two_stage(
     asymmetric = [name(breach.variable) for breach in breaches]
     hidden = [name(j) for j, condition, *_ in rows if condition == "visibility"]
     left_out = list(map(name, overlooked))
-    verdict = "\n".join(_sentences(asymmetric, hidden, left_out, tests, family))
+    verdict = "\n".join(_sentences(asymmetric, hidden, left_out, tests, problem.family))
     return TwoStageCheck(verdict, table, asymmetric, hidden, left_out, fit)
 
 
-def _products(problem: Problem, model: Model) -> list[Term]:
+def _products(problem: Problem, model: TermSet) -> list[Term]:
     """The pairs to test: the model's own, then those of its variables, and then the rest if they are few."""
     graph = problem.graph
     terms = [*in_order(model), *graph.admitted(model, "strong")]
@@ -164,21 +115,21 @@ def _products(problem: Problem, model: Model) -> list[Term]:
     return [term for term in dict.fromkeys(terms) if len(term) == 2 and term in graph]
 
 
-def _overlooked(problem: Problem, model: Model) -> list[int]:
+def _overlooked(problem: Problem, model: TermSet) -> list[int]:
     """The model's variables that two-stage forward selection does not find."""
-    steps = forward_path(problem, lookahead=False, all_pairs=False, prune=True, two_stage=True)
+    steps = forward_path(problem, lookahead=False, all_pairs=False, prune=True, two_stage=True).steps
     best = min((step for step in steps if step.eligible), key=lambda step: step.scores["ebic"])
     return np.setdiff1d(main_variables(model), main_variables(best.terms)).tolist()
 
 
-def _robust_score(problem: Problem, model: Model, j: int) -> tuple[float, int]:
+def _robust_score(problem: Problem, model: TermSet, j: int) -> tuple[float, int]:
     """The score statistic for adding a main effect, and its degrees of freedom.
 
     The variable's products are in the residuals and make their variance uneven, so it is a sandwich.
     """
     estimate = refit(problem, model)
     d, inside = estimate.rank, estimate.whitening @ problem.store.values[estimate.slots]
-    X = np.concatenate([inside, problem.design.block(j)])
+    X = np.concatenate([inside, problem.design.columns.block(j)])
     local = problem.family.quadratic(X, estimate.eta)
     information = local.information / local.h.sum()
     root = inverse_root(information[:d, :d])
@@ -190,7 +141,7 @@ def _robust_score(problem: Problem, model: Model, j: int) -> tuple[float, int]:
 
 
 def _sentences(
-    asymmetric: list[str], hidden: list[str], overlooked: list[str], tests: int, family: str
+    asymmetric: list[str], hidden: list[str], overlooked: list[str], tests: int, family: Family
 ) -> Iterator[str]:
     if hidden:
         yield "A two-stage method cannot be trusted on these data."
@@ -214,7 +165,7 @@ def _sentences(
         yield "Visibility holds: every important variable shows in the main-effects fit."
     if faint := [name for name in overlooked if name not in hidden]:
         yield f"On these rows two-stage forward selection misses {listing(faint, 10)}."
-    if family != "gaussian":
-        yield f"The theory is for least squares, so for a {family} model symmetry is only a guide."
+    if not family.is_quadratic:
+        yield f"The theory is for least squares, so for a {family.name} model symmetry is only a guide."
     if asymmetric or overlooked:
         yield "The default hiersel.forward needs neither condition."

@@ -4,14 +4,12 @@ import html
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, ClassVar
 
 import pandas as pd
 
-from hiersel.errors import HierselError
 from hiersel.formula.syntax import Source
-from hiersel.results.report import WIDTH
+from hiersel.model.printout import WIDTH
 
 MOST_ROWS = 30
 
@@ -19,12 +17,6 @@ MOST_ROWS = 30
 def name_of(source: Source) -> str:
     """A variable's name: a column's own, without backticks, or a call as R spells it."""
     return source if isinstance(source, str) else source.label
-
-
-def check_alpha(alpha: Any) -> float:
-    if not (isinstance(alpha, Real) and 0 < float(alpha) < 1):
-        raise HierselError(f"alpha={alpha!r} is not available. Give a level between 0 and 1, such as 0.05.")
-    return float(alpha)
 
 
 def _text(verdict: str, shown: pd.DataFrame) -> str:

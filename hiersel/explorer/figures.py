@@ -12,9 +12,9 @@ from scipy.optimize import isotonic_regression
 
 from hiersel.arrays import Floats
 from hiersel.errors import HierselError, check_choice
-from hiersel.explorer.effects import effects
 from hiersel.explorer.payload import Payload, payload
-from hiersel.results.fit import Fit
+from hiersel.model.effects import effects
+from hiersel.model.fit import BaseFit
 
 try:
     import matplotlib.pyplot as plt
@@ -38,7 +38,7 @@ _SERIES = [(BLUE, "-", "o"), (GREY, "--", "s"), (ORANGE, "-.", "^"), (PURPLE, ":
 _SERIES += [(INK, "-", "x")]
 
 
-def plot(fit: Fit, kind: str = "path", **options: Any) -> Figure:
+def plot(fit: BaseFit, kind: str = "path", **options: Any) -> Figure:
     """Draw a fit's path, criterion, term graph or effect plot.
 
     Parameters
@@ -135,7 +135,7 @@ def _step_axis(ax: Axes, data: Payload) -> Floats:
     return x
 
 
-def _path(fit: Fit, ax: Axes | None = None, labels: int = 12) -> Axes:
+def _path(fit: BaseFit, ax: Axes | None = None, labels: int = 12) -> Axes:
     data = payload(fit)
     [ax] = _panels(ax, (6.4, 4))
     x = _step_axis(ax, data)
@@ -174,7 +174,7 @@ def _path(fit: Fit, ax: Axes | None = None, labels: int = 12) -> Axes:
     return ax
 
 
-def _criterion(fit: Fit, ax: Axes | None = None) -> Axes:
+def _criterion(fit: BaseFit, ax: Axes | None = None) -> Axes:
     data = payload(fit)
     [ax] = _panels(ax, (5, 3.4))
     x, criterion, chosen = _step_axis(ax, data), data["criterion"], data["chosen"]
@@ -193,7 +193,7 @@ def _criterion(fit: Fit, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _graph(fit: Fit, ax: Axes | None = None, stability: Any = None) -> Axes:
+def _graph(fit: BaseFit, ax: Axes | None = None, stability: Any = None) -> Axes:
     data = payload(fit, stability=stability)
     [ax] = _panels(ax, (5, 5))
     step = data["steps"][data["step"]]
@@ -278,9 +278,8 @@ def _name_node(ax: Axes, label: str, place: Floats, crowded: bool) -> None:
         ax.text(x, y, _wrapped(label, 20), ha=ha, va=va, fontsize=9)
 
 
-def _effect(fit: Fit, ax: Axes | None = None, term: str | None = None, along: str | None = None) -> Axes:
-    data = payload(fit)
-    found = effects(data, term, along)
+def _effect(fit: BaseFit, ax: Axes | None = None, term: str | None = None, along: str | None = None) -> Axes:
+    found, metadata = effects(fit.model, term, along), fit.path.metadata
     if ax and len(found) > 1:
         raise HierselError(f"This term needs {len(found)} panels, and ax is one. Leave ax out.")
     axes = _panels(ax, (2.6 + 2.4 * len(found), 3.6), len(found))
@@ -299,7 +298,7 @@ def _effect(fit: Fit, ax: Axes | None = None, term: str | None = None, along: st
             panel.set_xlim(-0.5, len(levels) - 0.5)
         panel.set_xlabel(_wrapped(effect.along, 36))
         panel.set_title(_wrapped(effect.held, 28), fontsize="medium")
-    axes[0].set_ylabel(_wrapped(data["response"], 40))
+    axes[0].set_ylabel(_wrapped(fit.path.family.axis(metadata.response, metadata.classes), 40))
     if effect.by:
         place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
         lines = axes[-1].lines[-len(effect.curves) :]

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from hiersel.explorer.figures import BLUE, GREY, _panels, _short
-from hiersel.options import check_count
+from hiersel.pipeline.options import check_count
 
 
 def plot_frequencies(table: pd.DataFrame, resamples: int, top: int, ax: Any) -> Any:

@@ -7,8 +7,7 @@ import numpy as np
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
-from hiersel.results.coding import variables_in
-from hiersel.terms import Term
+from hiersel.terms.marginality import Term, variables_in
 
 ROOMY = 72
 """The most places on the ring at which every label still has a line to itself."""

@@ -9,7 +9,7 @@ from typing import Any
 from hiersel.errors import HierselError
 from hiersel.explorer.assets import SCRIPT, STYLE
 from hiersel.explorer.payload import payload
-from hiersel.results.fit import Fit
+from hiersel.model.fit import BaseFit
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -35,7 +35,9 @@ document.querySelector(".hs-root").focus({{ preventScroll: true, focusVisible: f
 """
 
 
-def write_page(fit: Fit, path: str | os.PathLike[str], *, stability: Any = None, theme: str = "auto") -> Path:
+def write_page(
+    fit: BaseFit, path: str | os.PathLike[str], *, stability: Any = None, theme: str = "auto"
+) -> Path:
     """Write the explorer of a fit's path as one page that works offline.
 
     The page holds the coefficients, and the levels and a few quantiles of the variables. It holds no rows.

@@ -12,7 +12,6 @@ standardised coefficient, as in `Fit.tidy`. A wider term's is the standard devia
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from functools import reduce
 from itertools import islice
 from typing import Any
 
@@ -20,20 +19,19 @@ import numpy as np
 import pandas as pd
 
 from hiersel.arrays import Floats
-from hiersel.criteria import VALIDATION_CRITERIA
 from hiersel.errors import HierselError, check_choice, counted
 from hiersel.explorer.layout import ring_angles
-from hiersel.explorer.variables import describe
-from hiersel.results.coding import Coding, variables_in
-from hiersel.results.fit import Fit
-from hiersel.results.path import Path
-from hiersel.terms import Term, is_admitted
+from hiersel.model.fit import BaseFit
+from hiersel.model.model import centred, sizes
+from hiersel.model.path import Path
+from hiersel.model.settings import describe
+from hiersel.search.criteria import VALIDATION_CRITERIA
+from hiersel.terms.marginality import Term, is_admitted, variables_in
 
 Payload = dict[str, Any]
 
 MOST_CANDIDATES = 60
 OFTEN = 0.5
-_LINKS = {"gaussian": "identity", "binomial": "logit", "poisson": "log", "cox": "log"}
 _REASONS = {
     ("candidate", True): "best candidate",
     ("doubt", True): "restart without doubtful products",
@@ -43,10 +41,10 @@ _REASONS = {
 }
 
 
-def payload(fit: Fit, *, stability: Any = None, theme: str = "auto") -> Payload:
+def payload(fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> Payload:
     """The path of a fit, to be opened at the fit's step. It needs no training rows and holds none."""
     check_choice("theme", theme, ("auto", "light", "dark"))
-    path, about, coding = fit.path, fit.path.about, fit.path.coding
+    path, metadata, coding = fit.path, fit.path.metadata, fit.path.coding
     chosen = path.best(fit.criterion)
     by_entry = list(dict.fromkeys(j for step in path.steps for term in step.terms for j in term))
     angles = ring_angles(by_entry, path.steps[chosen].terms)
@@ -77,18 +75,18 @@ def payload(fit: Fit, *, stability: Any = None, theme: str = "auto") -> Payload:
         for k, (step, numbers) in enumerate(zip(path.steps, _coefficients(path)))
     ]
     facts = [
-        about.title,
-        about.family,
-        counted(about.nobs, "row"),
-        counted(sum(about.offered), "term") + " offered",
+        metadata.title,
+        metadata.family,
+        counted(metadata.nobs, "row"),
+        counted(sum(metadata.offered), "term") + " offered",
     ]
     return {
-        "title": about.formula if len(about.formula) <= 300 else f"{about.formula[:300]}…",
+        "title": metadata.formula if len(metadata.formula) <= 300 else f"{metadata.formula[:300]}…",
         "description": " · ".join(facts),
         "theme": theme,
-        "response": _response(path),
-        "link": _LINKS[about.family],
-        "intercept": about.family != "cox",
+        "response": path.family.axis(metadata.response, metadata.classes),
+        "link": path.family.link,
+        "intercept": path.family.has_intercept,
         "offset": bool(coding.offsets),
         "step": int(fit.step),
         "chosen": chosen,
@@ -105,21 +103,6 @@ def _rounded(values: Iterable[float], digits: int) -> list[float]:
     return [float(f"{value:.{digits}g}") for value in values]
 
 
-def _unwhitening(coding: Coding, term: Term) -> tuple[Floats, Floats]:
-    """The maps from a term's standardised coefficients to those on centred columns, and to the constant."""
-    own = coding.bases[term]
-    if len(term) == 1:
-        return own.whitening, np.zeros(own.rank)
-    bases = [coding.bases[j,] for j in term]
-    if all(basis.whitening.size == 1 for basis in bases):
-        whitening = own.whitening * math.prod(basis.whitening.item() for basis in bases)
-    else:
-        tensor = own.whitening.reshape(own.rank, *(basis.rank for basis in bases))
-        tensor = reduce(lambda partial, basis: np.tensordot(partial, basis.whitening, (1, 0)), bases, tensor)
-        whitening = tensor.reshape(own.rank, math.prod(tensor.shape[1:]), order="F")
-    return whitening, -own.whitening @ own.centre
-
-
 def _coefficients(path: Path) -> list[Payload]:
     """Each step's `sizes`, `coefficients` and `constant`, worked out a term at a time over all its steps."""
     found: list[Payload] = [{"sizes": [], "coefficients": []} for _ in path.steps]
@@ -130,14 +113,10 @@ def _coefficients(path: Path) -> list[Payload]:
             history[term][k] = coefs
     for term in path.terms:
         standardised = np.array(list(history[term].values()))
-        to_columns, to_constant = _unwhitening(path.coding, term)
-        centred = standardised @ to_columns
-        if centred.shape[1] == 1:
-            sizes = centred[:, 0] / math.prod(abs(path.coding.bases[j,].whitening.item()) for j in term)
-        else:
-            sizes = np.linalg.norm(standardised, axis=1)
-        constants[list(history[term])] += standardised @ to_constant
-        for k, size, values in zip(history[term], _rounded(sizes.tolist(), 4), centred.tolist()):
+        own, tensor = centred(path.coding, term, standardised)
+        constants[list(history[term])] += own
+        rows = tensor.reshape(len(tensor), -1, order="F").tolist()
+        for k, size, values in zip(history[term], _rounded(sizes(path.coding, term, standardised), 4), rows):
             found[k]["sizes"].append(size)
             found[k]["coefficients"] += _rounded(values, 8)
     return [numbers | {"constant": constant} for numbers, constant in zip(found, constants.tolist())]
@@ -146,7 +125,7 @@ def _coefficients(path: Path) -> list[Payload]:
 def _changes(path: Path, k: int, position: Mapping[Term, int]) -> list[Payload]:
     groups = defaultdict(list)
     for term, entered, reason in path.changes(k):
-        why = "forced" if term in path.about.forced else _REASONS.get((reason, entered), reason)
+        why = "forced" if term in path.metadata.forced else _REASONS.get((reason, entered), reason)
         groups[entered, why].append(position[term])
     return [{"entered": entered, "reason": why, "terms": terms} for (entered, why), terms in groups.items()]
 
@@ -160,7 +139,7 @@ def _cautions(path: Path, k: int) -> list[str]:
 
 def _opened(path: Path, k: int, place: Mapping[int, int]) -> Payload:
     """How many products this step's new terms admit, and some of those whose variables are on the graph."""
-    graph, hierarchy, terms = path.graph, path.about.hierarchy, path.steps[k].terms
+    graph, hierarchy, terms = path.graph, path.metadata.hierarchy, path.steps[k].terms
     model = frozenset(terms)
     kept = model.intersection(path.steps[k - 1].terms if k else ())
     if kept == model or hierarchy == "none":
@@ -183,7 +162,7 @@ def _opened(path: Path, k: int, place: Mapping[int, int]) -> Payload:
     return {"opened": count, "candidates": [[place[j] for j in term] for term in shown]}
 
 
-def _criterion(fit: Fit) -> Payload:
+def _criterion(fit: BaseFit) -> Payload:
     def finite(values: Floats) -> list[float | None]:
         return [value if math.isfinite(value) else None for value in values.tolist()]
 
@@ -191,17 +170,10 @@ def _criterion(fit: Fit) -> Payload:
     if fit.criterion not in VALIDATION_CRITERIA or validation is None:
         return {"name": fit.criterion.upper(), "values": values, "errors": None}
     return {
-        "name": "CV error" if fit.family == "gaussian" else "CV deviance",
+        "name": "CV error" if fit.path.family.is_quadratic else "CV deviance",
         "values": values,
         "errors": finite(validation.se),
     }
-
-
-def _response(path: Path) -> str:
-    about = path.about
-    if about.family == "binomial":
-        return f"P({about.response} = {about.classes[-1]})" if about.classes else "Probability of success"
-    return "Relative hazard" if about.family == "cox" else about.response
 
 
 def _add_frequencies(terms: list[Payload], stability: Any) -> list[Payload]:

@@ -8,7 +8,7 @@ import traitlets
 from hiersel.errors import HierselError
 from hiersel.explorer.assets import SCRIPT, STYLE
 from hiersel.explorer.payload import payload
-from hiersel.results.fit import Fit
+from hiersel.model.fit import BaseFit
 
 
 class _Step(traitlets.Int):
@@ -53,17 +53,17 @@ class Explorer(anywidget.AnyWidget):
     _payload = traitlets.Dict().tag(sync=True)
     step = _Step().tag(sync=True)
 
-    def __init__(self, fit: Fit, *, stability: Any = None, theme: str = "auto") -> None:
+    def __init__(self, fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> None:
         self._opened = fit
         super().__init__(_payload=payload(fit, stability=stability, theme=theme), step=fit.step)
 
     @property
-    def fit(self) -> Fit:
+    def fit(self) -> BaseFit:
         return self._opened if self.step == self._opened.step else self._opened.at(self.step)
 
     @fit.setter
-    def fit(self, fit: Fit) -> None:
-        if not isinstance(fit, Fit) or fit.path.steps is not self._opened.path.steps:
+    def fit(self, fit: BaseFit) -> None:
+        if not isinstance(fit, BaseFit) or fit.path.steps is not self._opened.path.steps:
             raise HierselError("That is not a model of this explorer's path. Call its own explore() instead.")
         self.step = fit.step
 

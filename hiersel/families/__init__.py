@@ -1,9 +1,6 @@
-"""The loss, slopes and curvature of each kind of response."""
+"""Each kind of response: how it is read, its loss and derivatives, and its words."""
 
-from hiersel.families.base import Family, Response
-from hiersel.families.cox import Cox
-from hiersel.families.exponential import Binomial, Gaussian, Poisson
+from hiersel.families import counts, cox, gaussian
+from hiersel.families.base import FAMILIES, Family
 
-FAMILIES: dict[str, type[Family]] = {family.name: family for family in (Gaussian, Binomial, Poisson, Cox)}
-
-__all__ = ["FAMILIES", "Binomial", "Cox", "Family", "Gaussian", "Poisson", "Response"]
+__all__ = ["FAMILIES", "Family", "counts", "cox", "gaussian"]

@@ -1,30 +1,27 @@
-"""What a solver may ask of a family."""
+"""All that the rest of the package may ask of a family."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from hiersel.arrays import Floats, Ints, pieces
+from hiersel.arrays import Bools, Floats, Ints, pieces
+from hiersel.errors import HierselError
+from hiersel.families.response import Level, Observed, Response
 
+MIN_ROWS = 3
 
-@dataclass(frozen=True, eq=False)
-class Response:
-    """`y` is a value, a count, a share of successes, or an event indicator at `time`.
+FAMILIES: dict[str, type["Family"]] = {}
+"""Every subclass of `Family` that has a `name`."""
 
-    The weights are R's prior weights, so a binomial row's include its `trials`.
-    """
-
-    y: Floats
-    weights: Floats
-    offset: Floats
-    time: Floats | None = None
-    trials: Floats | None = None
-
-    def take(self, rows: Ints) -> "Response":
-        return Response(*(None if each is None else each[rows] for each in vars(self).values()))  # type: ignore[arg-type]
+INVERSE_LINKS: dict[str, Callable[[Floats], Floats]] = {
+    "identity": np.asarray,
+    "log": lambda link: np.exp(np.minimum(link, 700)),
+    "logit": expit,
+}
 
 
 class Quadratic(NamedTuple):
@@ -58,22 +55,83 @@ class Family(ABC):
     """
 
     name: ClassVar[str]
+    link: ClassVar[str] = "identity"
+    ratio: ClassVar[str | None] = None
+    """What the exponential of a coefficient is a ratio of."""
+    scale: ClassVar[str] = "{}"
+    """The linear predictor in words, given the response's name."""
+    loss: ClassVar[str] = "mean deviance"
+    predictions: ClassVar[tuple[str, ...]] = ("response", "link")
+    exposure: ClassVar[str] = "exposure"
+    """What the rows that `void_rows` finds lack."""
     has_intercept: ClassVar[bool] = True
     is_quadratic: ClassVar[bool] = False
     is_unbounded: ClassVar[bool] = False
     """Whether one row's residual can be large enough to carry a product by itself."""
     origin = 0.0
 
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            FAMILIES[cls.name] = cls
+
     def __init__(self, response: Response) -> None:
         self.response, self.y, self.offset = response, response.y, response.offset
-        given = response.weights if response.trials is None else response.weights / response.trials
+        given = response.weights
         are_counts = self._are_counts(given)
         self.unit = 1.0 if are_counts else float(given.mean())
-        self.weights = response.weights / self.unit
+        self.weights = response.prior_weights / self.unit
         self.repeats = given if are_counts else np.ones(len(given))
 
     def _are_counts(self, weights: Floats) -> bool:
         return bool(np.abs(weights - np.round(weights)).max() < 1e-9 <= weights.min())
+
+    # Reading and splitting the response
+
+    @classmethod
+    def read(cls, observed: Observed, weighted: bool) -> Response:
+        return Response.of(observed.numbers())
+
+    @classmethod
+    def void_rows(cls, response: Response) -> Bools:
+        """The rows that carry no information."""
+        return np.zeros(len(response.y), dtype=bool)
+
+    def check(self, label: str) -> None:
+        """Refuse a response that leaves nothing to fit."""
+        is_flat = np.ptp(self.response.y) == 0 and np.ptp(self.offset) == 0
+        if is_flat or not self.can_fit(np.arange(len(self.y))):
+            raise HierselError(
+                f"The response {label} is constant, so there is nothing to explain. Check the column."
+            )
+
+    def strata(self) -> Ints:
+        """What a split must spread evenly: the classes, the events, or the counts above zero."""
+        return np.zeros(len(self.y), dtype=np.intp)
+
+    def can_fit(self, rows: Ints) -> bool:
+        return len(rows) >= MIN_ROWS
+
+    # Words
+
+    @classmethod
+    def axis(cls, response: str, classes: Sequence[Level] | None) -> str:
+        """What the mean is called."""
+        return response
+
+    @classmethod
+    def describe_sample(cls, n: float) -> str:
+        """What a summary adds to the number of rows."""
+        return ""
+
+    @classmethod
+    def statistics(cls, deviance: float, null: float, dispersion: float) -> tuple[dict[str, float], str]:
+        """The family's own measures of a fit: by name, and in words."""
+        words = f"deviance {deviance:.6g} (null {null:.6g})"
+        return {"dispersion": dispersion}, words + (
+            "" if dispersion == 1 else f", dispersion {dispersion:.3g}"
+        )
+
+    # The loss
 
     @cached_property
     def total(self) -> float:
@@ -84,10 +142,9 @@ class Family(ABC):
         """The sample size that the criteria use."""
         return len(self.y)
 
-    @staticmethod
-    @abstractmethod
-    def mean(link: Floats) -> Floats:
-        """The inverse link."""
+    @classmethod
+    def mean(cls, link: Floats) -> Floats:
+        return INVERSE_LINKS[cls.link](link)
 
     def start(self) -> float:
         """A good first intercept."""
@@ -108,9 +165,9 @@ class Family(ABC):
         """The deviance under the weights as they were given."""
         return deviance * self.unit
 
-    @abstractmethod
     def misfit(self, deviance: float, eta: Floats | None) -> float:
         """The first part of a criterion: −2·log-likelihood. A quadratic family does without `eta`."""
+        return deviance
 
     def misfit_change(self, deviance: float, change: Floats, dispersion: float) -> Floats:
         """What changes in the deviance would do to the misfit: exactly if quadratic, else roughly."""
@@ -144,10 +201,18 @@ class Family(ABC):
         """The derivative in `eta` of ½·log det(information), for centred columns of unit information."""
         raise NotImplementedError(f"a {self.name} response cannot be separated")
 
-    def held_out_losses(self, links: Floats, held: Ints) -> Floats:
-        """The deviance of some rows, under R's weights, for each row of their `links` (origin included)."""
+    def held_out_losses(self, links_of: Callable[[Ints], Floats], held: Ints) -> Floats:
+        """The deviance of some rows under each of some models. Their links include the origin."""
         part = type(self)(self.response.take(held))
-        return np.array([part.as_given(part.deviance(link - part.origin)) for link in links])
+        return np.array([part.as_given(part.deviance(link - part.origin)) for link in links_of(held)])
+
+    def residuals(self, link: Floats) -> Floats:
+        """`link` is whole here: with the origin and the offset."""
+        return self.response.y - self.mean(link)
+
+    def baseline(self, eta: Floats) -> tuple[Floats, Floats]:
+        """For "survival": the event times, and the log cumulative hazard then of a row whose link is zero."""
+        raise NotImplementedError(f"a {self.name} response has no hazard")
 
 
 def leverage(whitened: Floats, h: Floats, total: float) -> Floats:

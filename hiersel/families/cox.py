@@ -1,11 +1,14 @@
 """Cox's partial likelihood with Efron's rule for ties. After one sort, every quantity is a running sum."""
 
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
 
 from hiersel.arrays import Floats, Ints, pieces
-from hiersel.families.base import Family, Quadratic, Response
+from hiersel.errors import HierselError, counted
+from hiersel.families.base import Family, Quadratic
+from hiersel.families.response import Level, Observed, Response
 
 
 class Cox(Family):
@@ -14,8 +17,54 @@ class Cox(Family):
     Of d deaths at one time, the one numbered l (from 0) sees the risk set less l/d of those who die then.
     """
 
-    name = "cox"
+    name, link, ratio, scale = "cox", "log", "hazard", "the log hazard"
+    predictions = ("response", "link", "survival")
     has_intercept = False
+
+    @classmethod
+    def read(cls, observed: Observed, weighted: bool) -> Response:
+        label, (times, events) = observed.label, observed.survival()
+        if events.is_factor:
+            raise HierselError(
+                f"The event in {label} holds labels. Say which is the event: "
+                f"Surv(time, status == {events.classes()[1][0]!r})."
+            )
+        time, event = times.numbers(), events.numbers()
+        if event.min() >= 1 and event.max() == 2:  # R's other coding: 1 is censored and 2 an event
+            event = event - 1
+        if not np.isin(event, (0, 1)).all():
+            raise HierselError(
+                f"The event in {label} must be 0/1, 1/2 or true/false. Say which value is the event, as in "
+                "Surv(time, status == 2)."
+            )
+        if time.min() < 0:
+            row = observed.row(int(time.argmin()))
+            raise HierselError(f"The time in {label} is negative in row {row}. Correct it.")
+        return Response.of(event, time=time)
+
+    def check(self, label: str) -> None:
+        if not self.y.any():
+            raise HierselError(
+                f"{label} has no events, so there is nothing to fit. Check how the event is coded."
+            )
+
+    def strata(self) -> Ints:
+        return self.y.astype(np.intp)
+
+    def can_fit(self, rows: Ints) -> bool:
+        return super().can_fit(rows) and bool(self.y[rows].any())
+
+    @classmethod
+    def axis(cls, response: str, classes: Sequence[Level] | None) -> str:
+        return "Relative hazard"
+
+    @classmethod
+    def describe_sample(cls, n: float) -> str:
+        return f"; {counted(int(n), 'event')}"
+
+    @classmethod
+    def statistics(cls, deviance: float, null: float, dispersion: float) -> tuple[dict[str, float], str]:
+        return {}, f"log partial likelihood {-deviance / 2:.3f} (null {-null / 2:.3f})"
 
     def __init__(self, response: Response) -> None:
         super().__init__(response)
@@ -38,10 +87,6 @@ class Cox(Family):
     @cached_property
     def n(self) -> float:
         return len(self.deaths)
-
-    @staticmethod
-    def mean(link: Floats) -> Floats:
-        return np.exp(np.minimum(link, 700))
 
     def _risk(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
         """The linear predictor less its maximum; in time order, each row's risk; and each risk set's."""
@@ -116,22 +161,22 @@ class Cox(Family):
     def as_given(self, deviance: float) -> float:
         return self.unit * (deviance + 2 * float(self.events.sum() * np.log(self.unit)))
 
-    def misfit(self, deviance: float, eta: Floats | None) -> float:
-        return deviance
+    def residuals(self, link: Floats) -> Floats:
+        """The martingale residuals."""
+        return self.slopes(link - self.offset)[0] / self.weights
 
-    def held_out_losses(self, links: Floats, held: Ints) -> Floats:
-        """Verweij and van Houwelingen's: the deviance of all rows, which `links` cover, less the rest's."""
+    def held_out_losses(self, links_of: Callable[[Ints], Floats], held: Ints) -> Floats:
+        """Verweij and van Houwelingen's: the deviance of all rows less the rest's."""
         rest = np.delete(np.arange(len(self.y)), held)
-        fitted = Cox(self.response.take(rest))
+        fitted = type(self)(self.response.take(rest))
         return np.array(
             [
                 self.as_given(self.deviance(link)) - fitted.as_given(fitted.deviance(link[rest]))
-                for link in links
+                for link in links_of(np.arange(len(self.y)))
             ]
         )
 
     def baseline(self, eta: Floats) -> tuple[Floats, Floats]:
-        """The times of death, rising, and the log cumulative hazard then of a row whose link is zero."""
         totals = self._risk(eta)[2]
         hazard = np.cumsum(np.add.reduceat(self.death_weights / totals, self.firsts)[::-1])
         return self.times[::-1], np.log(hazard).astype(float) - (eta + self.offset).max()

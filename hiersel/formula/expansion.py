@@ -13,7 +13,7 @@ import numpy as np
 
 from hiersel.errors import HierselError
 from hiersel.formula.syntax import Atom, Crossing, Leaf, Node, Power, Source, Square, Sum, Syntax
-from hiersel.terms import Pattern, TermGraph
+from hiersel.terms.graph import Pattern, TermGraph
 
 MAX_ORDER = 8
 MAX_CROSSINGS = 250_000

@@ -1,21 +1,28 @@
 """What a formula asks for, given only the names of the columns."""
 
-from collections.abc import Callable, Collection, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol
 
 from hiersel.errors import HierselError
 from hiersel.formula.expansion import expand
 from hiersel.formula.expressions import Expression, Functions
 from hiersel.formula.spelling import spell_name, spell_term
-from hiersel.formula.syntax import Source, Square, Syntax, parse
-from hiersel.formula.table import Table
-from hiersel.formula.variables import columns_of, label_of
-from hiersel.terms import Hierarchy, Model, TermGraph, in_order, with_ancestors
+from hiersel.formula.syntax import Source, Square, Syntax, columns_of, label_of, parse
+from hiersel.terms.graph import TermGraph
+from hiersel.terms.marginality import Hierarchy, TermSet, in_order, with_ancestors
 
 MAX_FORCED = 5000
+
+
+class Schema(Protocol):
+    """All that a formula needs of the data."""
+
+    @property
+    def position(self) -> Mapping[Any, int]: ...
+    def require(self, names: Iterable[str]) -> None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +39,7 @@ class Specification:
     squared: list[Source]
     written: TermGraph
     graph: TermGraph
-    forced: Model
+    forced: TermSet
     hierarchy: Hierarchy
     functions: dict[str, Callable[..., Any]]
 
@@ -60,7 +67,7 @@ class Specification:
 
 def specify(
     formula: str,
-    table: Table | None,
+    table: Schema | None,
     *,
     hierarchy: Hierarchy = "strong",
     squares: bool = True,

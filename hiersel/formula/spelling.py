@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from hiersel.terms import Term
+from hiersel.terms.marginality import Term
 
 QUOTED = r"""`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 """A name in backticks, or a string."""

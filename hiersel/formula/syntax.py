@@ -14,12 +14,20 @@ from formulaic.parser.types import ASTNode, Operator, OperatorResolver, Token
 
 from hiersel.errors import HierselError
 from hiersel.formula.expressions import Expression, parse_expression
-from hiersel.formula.spelling import QUOTED, WORD, backticked, unquote
+from hiersel.formula.spelling import QUOTED, WORD, backticked, spell_name, unquote
 
 MAX_RANGE = 1_000_000
 
 Source = str | Expression
 """A column by its name, or a call."""
+
+
+def label_of(source: Source) -> str:
+    return spell_name(source) if isinstance(source, str) else source.label
+
+
+def columns_of(source: Source) -> tuple[str, ...]:
+    return (source,) if isinstance(source, str) else source.columns
 
 
 @dataclass(frozen=True)
@@ -126,6 +134,12 @@ def parse(formula: str, columns: Container[str] | None) -> Syntax:
         raise HierselError("The formula nests too deeply. Write it with fewer brackets.") from None
 
 
+def parse_response(formula: str) -> Source:
+    """Read only the left-hand side."""
+    reader = _Reader(formula, None)
+    return reader.response(reader.text.rpartition("~")[0].strip())
+
+
 def _check_balance(text: str) -> None:
     awaited: list[str] = []
     for bracket in re.findall(r"[][(){}]", text):
@@ -169,14 +183,14 @@ class _Reader:
         if not right.strip():
             raise HierselError("The formula has no terms. Write one such as 'y ~ .^2'.")
         if left.strip():
-            self.syntax.response = self._response(left.strip())
+            self.syntax.response = self.response(left.strip())
         root = tokens_to_ast(tokenize(right, word_chars=_WORD), _RESOLVER)
         if root is None:
             raise HierselError("The formula has only empty brackets. Write one such as 'y ~ .^2'.")
         self.syntax.tree = self._node(root)
         return self.syntax
 
-    def _response(self, text: str) -> Source:
+    def response(self, text: str) -> Source:
         """The left-hand side is arithmetic, as in R: `y / n ~ x` is a ratio."""
         if _HIDDEN.fullmatch(text) or re.fullmatch(f"(?:{WORD})+", text):
             return self._variable(Token(text))

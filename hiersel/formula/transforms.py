@@ -16,10 +16,10 @@ from formulaic.transforms import poly as orthogonal_polynomials
 
 from hiersel.arrays import Floats
 from hiersel.errors import counted
-from hiersel.formula.screening import MAX_LEVELS
 
 State = dict[str, Any]
 MAX_BASIS = 100
+MAX_LEVELS = 1000
 
 
 @dataclass(frozen=True)

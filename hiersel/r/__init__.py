@@ -1,4 +1,4 @@
-"""R's glmnet and hierNet from a formula, through rpy2; and the Python side of the R package."""
+"""R's glmnet and hierNet from a formula, through rpy2."""
 
 from hiersel.r.calls import glmnet, hiernet
 

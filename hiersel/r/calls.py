@@ -1,27 +1,23 @@
 """The two calls of the bridge."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
-import numpy as np
-
-from hiersel.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
 from hiersel.errors import HierselError, check_choice
-from hiersel.fitting import Request, assemble, prepare
-from hiersel.options import check_count, plain_options, read_folds, read_lambdas, read_sample
+from hiersel.fit import Fit
+from hiersel.pipeline.options import check_count, plain_options, read_folds, read_lambdas, read_sample
+from hiersel.pipeline.tracing import Request
 from hiersel.r import peers, session
-from hiersel.resampling.folds import held_out_rows
-from hiersel.results.fit import Fit
-from hiersel.selection import Criterion, FamilyName
+from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
+from hiersel.selection import Criterion, run
 
 
 def glmnet(
     formula: str,
     data: Any,
     *,
-    family: FamilyName = "gaussian",
+    family: str = "gaussian",
     squares: bool = True,
     force: str | Sequence[str] | None = None,
     weights: Any = None,
@@ -117,7 +113,7 @@ def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (
     notes: tuple[str, ...] = ()
     if not is_glmnet:
         peers.check_for_hiernet(sample)
-        if sample.family == "binomial":
+        if options["family"] == "binomial":
             options["loss"] = "error rate"
             notes = ("hierNet gives its strong logistic fits no intercept.",) * (
                 options["hierarchy"] == "strong"
@@ -129,23 +125,11 @@ def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (
         package,
         f"R's {package} {version}, "
         + ("without hierarchy" if is_glmnet else f"under {options['hierarchy']} hierarchy"),
-        partial(solver, lambdas=read_lambdas(options["lambdas"]), arguments=arguments),  # type: ignore[arg-type]
+        partial(solver, lambdas=read_lambdas(options["lambdas"]), arguments=arguments),
         plain_options(options),
         options["criterion"],
         folds=read_folds(sample, options["folds"]),
         seed=None if options["seed"] is None else check_count("seed", options["seed"], 0),
         notes=notes,
+        runs_folds=True,
     )
-
-
-def run(request: Request) -> Fit:
-    """Let the package fit its path, and cross-validate it on our folds if the criterion asks for that."""
-    sample, folds = request.sample, None
-    if request.criterion in VALIDATION_CRITERIA:
-        folds = np.empty(len(sample), dtype=np.intp)
-        for k, held in enumerate(held_out_rows(sample, request.folds, request.seed), start=1):
-            folds[held] = k
-    prepared = prepare(sample)
-    traced: Any = request.solver(prepared.problem, folds)
-    steps, validation = traced
-    return Fit.chosen(replace(assemble(request, prepared, steps), validation=validation), request.criterion)

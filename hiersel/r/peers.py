@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from hiersel.arrays import Floats, Ints
+from hiersel.data.sample import Sample
 from hiersel.errors import HierselError, counted
-from hiersel.formula.sample import Sample
 from hiersel.r import session
-from hiersel.results.path import Validation
-from hiersel.solvers.problem import Problem, Step
-from hiersel.terms import Term, in_order
+from hiersel.search.problem import Problem, Step, Trace, Validation
+from hiersel.terms.marginality import Term, in_order
 
 MAX_CELLS = 5 * 10**7
 """Both packages hold every product as a column, and copy that matrix several times."""
@@ -27,7 +26,6 @@ SET_BY_THE_BRIDGE = {
     **{"strong": "Use hierarchy=.", "diagonal": "Use squares=."},
 }
 
-Traced = tuple[list[Step], Validation | None]
 Answer = dict[str, Any]
 
 
@@ -46,17 +44,13 @@ def _step(
 ) -> Step:
     """The step with these coefficients for the columns `X`. Its degrees of freedom are those not zero."""
     family, rank = problem.family, int(np.count_nonzero(coefs))
-    eta = coefs @ X + (intercept - family.origin)
-    deviance = family.deviance(eta)
-    return Step(
-        tuple(terms),
-        coefs,
-        intercept,
-        deviance,
-        family.log_likelihood(deviance),
-        rank,
-        problem.charges(by_subsets=True).scores(family.misfit(deviance, eta), frozenset(terms), rank),
-        lam,
+    intercept -= family.origin
+    deviance = family.deviance(eta := coefs @ X + intercept)
+    return Step.of(
+        *(family, terms, coefs, intercept, deviance),
+        rank=rank,
+        scores=problem.criteria(by_subsets=True).scores(family.misfit(deviance, eta), frozenset(terms), rank),
+        lam=lam,
         dispersion=family.dispersion(deviance, eta, rank),
         refitted=False,
     )
@@ -66,7 +60,7 @@ def _falling(lambdas: Sequence[float]) -> Floats:
     return np.unique(lambdas)[::-1]
 
 
-def _traced(steps: list[Step], answer: Answer, folds: Ints | None, lambdas: Sequence[float] | None) -> Traced:
+def _traced(steps: list[Step], answer: Answer, folds: Ints | None, lambdas: Sequence[float] | None) -> Trace:
     """The packages work down from the largest λ, and a caller's values keep the caller's order."""
     order = (
         np.arange(len(steps))
@@ -80,27 +74,27 @@ def _traced(steps: list[Step], answer: Answer, folds: Ints | None, lambdas: Sequ
         )
     ordered = [steps[i] for i in order]
     if folds is None:
-        return ordered, None
+        return Trace(ordered)
     loss, se = (np.nan_to_num(answer[name][order], nan=np.inf) for name in ("loss", "error_of_loss"))
-    return ordered, Validation(loss, se, int(folds.max()))
+    return Trace(ordered, Validation(loss, se, int(folds.max())))
 
 
 def glmnet_path(
-    problem: Problem, folds: Ints | None, lambdas: Sequence[float] | None, arguments: Answer
-) -> Traced:
+    problem: Problem, lambdas: Sequence[float] | None, arguments: Answer, folds: Ints | None = None
+) -> Trace:
     design, response, family = problem.design, problem.family.response, problem.family.name
     terms = in_order(problem.forced.union(problem.graph.terms()))
-    if design.has_blocks:
-        ranks = design.ranks.tolist()
+    if design.columns.has_blocks:
+        ranks = design.columns.ranks.tolist()
         check_size("glmnet", design.n, sum(math.prod(ranks[j] for j in term) for term in terms))
-    X, starts = design.columns(terms)
+    X, starts = design.stack(terms)
     owner = np.repeat(np.arange(len(terms)), np.diff(starts))
     penalised = np.array([term not in problem.forced for term in terms], dtype=float)[owner]
     if len(X) < 2 or not penalised.any():
         raise HierselError("glmnet needs two columns or more, and one that is not forced. Offer more terms.")
     stretch = 1 / penalised.mean()  # glmnet rescales the penalty factors to average one
 
-    options = {"penalty.factor": penalised, "weights": response.weights}
+    options = {"penalty.factor": penalised, "weights": response.prior_weights}
     options |= {"offset": response.offset} if response.offset.any() else {}
     options |= {} if lambdas is None else {"lambda": _falling(lambdas) / stretch}
     y = response.y
@@ -128,14 +122,13 @@ def glmnet_path(
 
 def check_for_hiernet(sample: Sample) -> None:
     """Refuse what hierNet has no way to take."""
-    graph, outcome = sample.specification.graph, sample.outcome
+    graph, response, family = sample.specification.graph, sample.response, sample.family.name
     lacks = {
-        f"family={sample.family!r}": sample.family not in ("gaussian", "binomial"),
-        "weights": np.ptp(sample.weights) > 0,
+        f"family={family!r}": family not in ("gaussian", "binomial"),
+        "weights": np.ptp(response.weights) > 0,
         "offsets": bool(sample.offsets),
         "forced terms": bool(sample.specification.forced),
-        "binomial counts": sample.family == "binomial"
-        and (outcome.trials is not None or np.any(outcome.y % 1)),
+        "binomial counts": family == "binomial" and (response.trials is not None or np.any(response.y % 1)),
     }
     for feature, is_needed in lacks.items():
         if is_needed:
@@ -149,16 +142,16 @@ def check_for_hiernet(sample: Sample) -> None:
 
 
 def hiernet_path(
-    problem: Problem, folds: Ints | None, lambdas: Sequence[float] | None, arguments: Answer
-) -> Traced:
+    problem: Problem, lambdas: Sequence[float] | None, arguments: Answer, folds: Ints | None = None
+) -> Trace:
     design, graph = problem.design, problem.graph
     variables = np.flatnonzero(graph.mains)
-    if np.any(design.ranks > 1):
+    if np.any(design.columns.ranks > 1):
         raise HierselError(
             "hierNet has no factors of over two levels, and no splines. Drop them, or use hiersel.convex."
         )
-    factors = [j for j in variables.tolist() if j in design.codes]
-    design.columns(list(itertools.combinations(factors, 2)))  # to learn which are skipped
+    factors = [j for j in variables.tolist() if j in design.columns.codes]
+    design.stack(list(itertools.combinations(factors, 2)))  # to learn which are skipped
     if (
         len(variables) < 2
         or graph.counts[2] - graph.squares.sum() < math.comb(len(variables), 2)
@@ -168,7 +161,7 @@ def hiernet_path(
             "hierNet needs two predictors or more, and cannot skip a product with a rare level. Merge rare "
             "levels, or use hiersel.convex."
         )
-    Z = design.Z[design.starts[variables]]
+    Z = design.columns.read(design.columns.starts[variables])
     has_square = np.array([len(np.unique(z)) > 2 for z in Z])
     if graph.squares.any() and np.any(has_square != graph.squares[variables]):
         raise HierselError(
@@ -193,7 +186,7 @@ def hiernet_steps(problem: Problem, answer: Answer) -> list[Step]:
     """
     design, graph, y = problem.design, problem.graph, problem.family.response.y
     variables = np.flatnonzero(graph.mains)
-    Z, shrink = design.Z[design.starts[variables]], math.sqrt(1 - 1 / design.n)
+    Z, shrink = design.columns.read(design.columns.starts[variables]), math.sqrt(1 - 1 / design.n)
     # The square of a two-valued z is 1 + mean(z³)·z, so what hierNet gives it belongs to the main effect.
     folded = np.where(graph.squares[variables], 0, (Z**3).mean(axis=1))
     dust = 1e-7 * y.std()  # hierNet's ridge of 1e-8 leaves traces at the largest λ
@@ -205,7 +198,7 @@ def hiernet_steps(problem: Problem, answer: Answer) -> list[Step]:
         values: dict[Term, float] = {(int(variables[j]),): main[j] for j in np.flatnonzero(abs(main) > dust)}
         values |= {tuple(variables[pair].tolist()): theta[*pair] for pair in np.argwhere(abs(theta) > dust)}
         terms = in_order(values)
-        X = design.columns(terms).values
+        X = design.stack(terms).values
         terms = tuple(term for term in terms if design.basis(term).rank)
         coefs = [values[t] / design.basis(t).whitening.item() if len(t) > 1 else values[t] for t in terms]
         intercept = problem.family.origin if problem.family.is_quadratic else float(answer["intercepts"][k])

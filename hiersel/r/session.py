@@ -23,7 +23,7 @@ from hiersel.errors import HierselError, warn
 
 PEERS = Path(__file__).with_name("peers.R")
 
-host: Callable[[str, str, dict[str, Any]], dict[str, Any]] | None = None
+calling_r: Callable[[str, str, dict[str, Any]], dict[str, Any]] | None = None
 """Set by the R package: takes a script's path, a function's name and its arguments."""
 
 _INSTALL_R = (
@@ -97,7 +97,7 @@ def call(script: Path, function: str, /, **arguments: Any) -> dict[str, Any]:
     Arguments are numbers, text, arrays, None, or dicts of these. An element `error` of the list is raised
     and those of `warnings` are warned of.
     """
-    answer = (host or _ask_worker)(str(script), function, arguments)
+    answer = (calling_r or _ask_worker)(str(script), function, arguments)
     for message in answer.pop("warnings", ()):
         warn(message)
     if "error" in answer:

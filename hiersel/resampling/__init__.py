@@ -1,1 +1,1 @@
-"""Repeating a search on parts of the rows."""
+"""Whole searches repeated on parts of the rows: stability, inference and comparison."""

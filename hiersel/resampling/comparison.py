@@ -3,7 +3,7 @@
 import textwrap
 import time
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from html import escape
@@ -15,20 +15,18 @@ import pandas as pd
 from hiersel import selection
 from hiersel.arrays import Floats, Ints
 from hiersel.errors import HierselError, HierselWarning, check_choice, counted, warn
-from hiersel.fitting import Request
-from hiersel.options import check_count, read_folds, read_sample
-from hiersel.parallel import Progress, run_tasks
-from hiersel.resampling.crossvalidation import held_out_losses, pool_losses
-from hiersel.resampling.folds import held_out_rows, other_rows
-from hiersel.results.fit import Fit
-from hiersel.results.report import WIDTH
-from hiersel.terms import is_admitted
+from hiersel.fit import Fit
+from hiersel.model.printout import WIDTH
+from hiersel.parallel.tasks import Progress, run_tasks
+from hiersel.pipeline.folds import held_out_rows, other_rows
+from hiersel.pipeline.options import check_count, read_folds, read_sample
+from hiersel.pipeline.tracing import Request
+from hiersel.pipeline.validation import held_out_losses, pool_losses
+from hiersel.terms.marginality import is_admitted
 
 METHODS = ("forward", "lasso", "convex", "glmnet", "hierNet")
 _SHARED = ("family", "force", "weights")
 _MOST_TERMS_SHOWN = 20
-
-Runner = Callable[[Request], Fit]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -86,7 +84,7 @@ def compare(
     *,
     methods: Sequence[str] | None = None,
     folds: Any = 5,
-    family: selection.FamilyName = "gaussian",
+    family: str = "gaussian",
     hierarchy: str | None = None,
     squares: bool = True,
     force: str | Sequence[str] | None = None,
@@ -137,11 +135,11 @@ def compare(
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", HierselWarning)
-                request, run, jobs = _plan(method, formula, data, (folds,), own, n_jobs)
+                request, jobs = _plan(method, formula, data, (folds,), own, n_jobs)
                 bar = Progress(progress, method, "fold", len(held))
-                losses, said = zip(*run_tasks(_fold, (request, run), held, jobs, bar))
+                losses, said = zip(*run_tasks(_fold, request, held, jobs, bar))
                 start = time.perf_counter()  # after the folds, so that loading code is not counted
-                fits[method] = run(request)
+                fits[method] = selection.run(request)
                 seconds = time.perf_counter() - start
         except HierselError as error:
             if methods is not None or method in options or not fits:
@@ -156,10 +154,8 @@ def compare(
     for message in filter(warned.get, warned):
         warn(message)
 
-    measure = "mean squared error" if family == "gaussian" else "mean deviance"
-    heading = (
-        f"Held-out {measure} on {len(held)} shared folds, and the fits to all {counted(len(sample), 'row')}"
-    )
+    heading = f"Held-out {sample.family.loss} on {len(held)} shared folds, "
+    heading += f"and the fits to all {counted(len(sample), 'row')}"
     table = pd.DataFrame.from_dict(rows, orient="index").rename_axis("method")
     return Comparison(table, _who_chose(fits), fits, unavailable, heading)
 
@@ -188,25 +184,23 @@ def _plan(
     reserved: tuple[Any, ...],
     options: dict[str, Any],
     n_jobs: int | None,
-) -> tuple[Request, Runner, int | None]:
-    """The request, what runs it, and on how many workers its folds may run."""
+) -> tuple[Request, int | None]:
+    """The request, and on how many workers its folds may run."""
     if method in selection.CALLS:
         return (
             selection.request(method, formula, data, reserved, **{"progress": False, **options}),
-            selection.run,
             n_jobs,
         )
     from hiersel.r import calls, session
 
-    return calls.request(method, formula, data, reserved, **options), calls.run, 1 if session.host else n_jobs
+    return calls.request(method, formula, data, reserved, **options), 1 if session.calling_r else n_jobs
 
 
-def _fold(shared: tuple[Request, Runner], held: Ints) -> tuple[Floats, list[str]]:
+def _fold(request: Request, held: Ints) -> tuple[Floats, list[str]]:
     """The loss of the held rows, and the warnings of the fit without them."""
-    request, run = shared
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", HierselWarning)
-        fit = run(request.take(other_rows(request.sample, held)))
+        fit = selection.run(request.take(other_rows(request.sample, held)))
     return held_out_losses(request.sample, held, fit.path, [fit.step]), [str(each.message) for each in caught]
 
 

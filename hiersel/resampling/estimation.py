@@ -7,20 +7,21 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 
-from hiersel.arrays import Floats, Ints
-from hiersel.design import Basis, Design
-from hiersel.design.basis import standardise
-from hiersel.design.columns import starts_of
-from hiersel.fitting import family_of
-from hiersel.formula.sample import Sample
-from hiersel.formula.variables import Variable
+from hiersel.arrays import Floats, Ints, starts_of
+from hiersel.columns.basis import Basis, standardise
+from hiersel.columns.design import Design
+from hiersel.columns.storage import Columns
+from hiersel.data.sample import Sample
+from hiersel.data.variables import Variable
+from hiersel.model.coding import Coding
+from hiersel.model.model import Model
 from hiersel.resampling.sandwich import UNTESTABLE, Sandwich, Test, orthogonal_part
-from hiersel.results.coding import Coding, variables_in
-from hiersel.results.coefficients import expand
-from hiersel.solvers.algebra import inverse_root
-from hiersel.solvers.problem import Problem, Step
-from hiersel.solvers.refit import refit, refitted_step
-from hiersel.terms import Term, TermGraph
+from hiersel.search.algebra import inverse_root
+from hiersel.search.policy import POLICY
+from hiersel.search.problem import Problem
+from hiersel.search.refit import refit, refitted_step
+from hiersel.terms.graph import TermGraph
+from hiersel.terms.marginality import Term, variables_in
 
 
 class Coefficient(NamedTuple):
@@ -74,18 +75,20 @@ class Fitted:
 
 def estimate(sample: Sample, variables: Mapping[int, Variable], terms: Sequence[Term], units: Ints) -> Fitted:
     """Fit some terms, which must be in order and include their parents. `units` number the rows' groups."""
-    family = family_of(sample)
+    family = sample.family
     coding, standard = _centred(sample, variables, terms, family.weights / family.total)
     blocks = [coding.columns(term, standard) for term in terms]
-    columns, ends = np.concatenate(blocks), starts_of([len(block) for block in blocks]).tolist()
-    columns_of = dict(zip(terms, map(range, ends, ends[1:])))
+    columns = np.concatenate(blocks)
+    model = Model(type(family), coding, terms, np.zeros(len(columns)), 0)
 
     # As one forced variable, the columns are orthonormalised together, and what is aliased falls away.
     whole = frozenset({(0,)})
-    design = Design(columns.copy(), starts_of([len(columns)]), {}, family.weights, whole)
-    problem = Problem(design, family, TermGraph(np.zeros(1, np.intp), frozenset({((0, 1),)})), "none", whole)
+    design = Design(Columns(columns.copy(), starts_of([len(columns)]), {}, family.weights), whole)
+    problem = Problem(
+        design, family, TermGraph(np.zeros(1, np.intp), frozenset({((0, 1),)})), "none", whole, POLICY
+    )
     fit = refit(problem, whole)
-    step, X = refitted_step(fit, problem.charges()), design.block(0)
+    step, X = refitted_step(fit, problem.criteria()), design.columns.block(0)
     eta = step.coefs @ X + (step.intercept - family.origin)
 
     local = family.quadratic(X, eta)
@@ -96,15 +99,17 @@ def estimate(sample: Sample, variables: Mapping[int, Variable], terms: Sequence[
     sandwich = Sandwich.of(*family.by_row(whitened, eta), units)
     if step.separated or fit.is_exact:  # residuals near zero then say nothing about the noise
         values, vectors = np.linalg.eigh(sandwich.covariance)
-        least = step.dispersion if family.is_quadratic else 1
+        least = fit.dispersion if family.is_quadratic else 1
         sandwich = replace(sandwich, covariance=vectors * np.maximum(values, least) @ vectors.T)
 
     padding = (0, int(family.has_intercept))  # no contrast involves the intercept
     return Fitted(
         coding,
-        columns_of,
-        _to_raw(coding, step, columns_of),
-        null_space(root @ (X * design.share) @ (columns - design.means[:, None]).T, rcond=1e-9).T,
+        model.places,
+        model.contrasts(),
+        null_space(
+            root @ (X * design.share) @ (columns - design.basis((0,)).centre[:, None]).T, rcond=1e-9
+        ).T,
         np.pad(design.basis((0,)).whitening.T @ root.T, ((0, 0), padding)),
         np.pad(root @ local.information @ step.coefs, padding),
         sandwich,
@@ -129,16 +134,3 @@ def _centred(
             width = int(np.prod([variables[j].width for j in term]))
             bases[term] = Basis(np.zeros(width), np.eye(width))
     return Coding(variables, bases, (), specification.functions, {}, {}), standard
-
-
-def _to_raw(coding: Coding, step: Step, columns_of: Mapping[Term, range]) -> Floats:
-    """The linear map from the centred columns' coefficients to the raw columns'."""
-    size = sum(map(len, columns_of.values()))
-    matrix = np.zeros((size, size))
-    for term, own in columns_of.items():
-        for column, unit in zip(own, np.eye(len(own))):
-            for ancestor, values in expand(coding, replace(step, terms=(term,), coefs=unit), {}, {})[
-                1
-            ].items():
-                matrix[columns_of[ancestor], column] = values
-    return matrix

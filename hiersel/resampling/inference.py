@@ -3,7 +3,6 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,16 +10,16 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from hiersel.arrays import Floats, Ints
-from hiersel.errors import HierselError, counted, listing, warn
-from hiersel.formula.sample import Sample
+from hiersel.data.sample import Sample
+from hiersel.errors import counted, listing, warn
 from hiersel.formula.spelling import spell_term
-from hiersel.parallel import Progress, run_tasks
+from hiersel.model.printout import Printed, Section
+from hiersel.parallel.tasks import Progress, run_tasks
+from hiersel.pipeline.options import check_share
 from hiersel.resampling.estimation import Coefficient, estimate
-from hiersel.resampling.printout import Printed, Section
 from hiersel.resampling.sandwich import Test
 from hiersel.resampling.splitting import Splitter, read_count
-from hiersel.results.coding import variables_in
-from hiersel.terms import Model, Term, in_order, parents, with_ancestors
+from hiersel.terms.marginality import Term, TermSet, in_order, parents, variables_in, with_ancestors
 
 LEAST_QUANTILE = 0.05
 MOST_SHOWN, MOST_COLUMNS_SHOWN = 60, 8
@@ -109,7 +108,7 @@ def _cells(row: pd.Series) -> list[str]:
 class _Split(NamedTuple):
     """One split's model, its tests, and for a single split its coefficients and the rows that gave them."""
 
-    selected: Model
+    selected: TermSet
     terms: dict[Term, Test]
     variables: dict[int, Test]
     coefficients: dict[Term, list[Coefficient]]
@@ -173,13 +172,11 @@ def infer(
     True
     """
     count = read_count("splits", splits)
-    for name, value in (("fraction", fraction), ("level", level)):
-        if not (isinstance(value, Real) and 0 < float(value) < 1):
-            raise HierselError(f"{name}={value!r} is not available. Give a number between 0 and 1.")
+    fraction, level = check_share("fraction", fraction), check_share("level", level)
     options |= {"seed": seed, "n_jobs": n_jobs, "progress": progress}
-    splitter = Splitter.of(method, formula, data, groups, float(fraction), options)
+    splitter = Splitter.of(method, formula, data, groups, fraction, options)
     if count == 1:
-        return _from_one(splitter, _split(splitter, 0, alone=True), float(level))
+        return _from_one(splitter, _split(splitter, 0, alone=True), level)
     bar = Progress(progress, "inference", "split", count)
     return _from_many(splitter, run_tasks(_split, splitter, range(count), n_jobs, bar))
 

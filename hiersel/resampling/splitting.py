@@ -10,15 +10,14 @@ import pandas as pd
 
 from hiersel import selection
 from hiersel.arrays import Ints
-from hiersel.criteria import VALIDATION_CRITERIA
+from hiersel.data.sample import Sample, read_blocks
+from hiersel.data.variables import Variable
 from hiersel.errors import HierselError, counted
-from hiersel.fitting import Request, trace
-from hiersel.formula.sample import MIN_ROWS, Sample, read_blocks
-from hiersel.formula.variables import Variable
-from hiersel.options import check_count
-from hiersel.resampling.crossvalidation import cross_validate
-from hiersel.resampling.folds import is_informative, strata
-from hiersel.terms import Model
+from hiersel.families.base import MIN_ROWS
+from hiersel.pipeline.options import check_count
+from hiersel.pipeline.tracing import Request
+from hiersel.pipeline.validation import search
+from hiersel.terms.marginality import TermSet
 
 MAX_SPLITS = 100_000
 
@@ -52,14 +51,14 @@ class Splitter:
         """The rows to select on, and the rest. Each has its share of the classes or events."""
         sample, rng = self.request.sample, np.random.default_rng([self.entropy, number])
         # Sorting groups by their exact share of events would pair them off, and tie the parts to each other.
-        levels = np.bincount(self.units, strata(sample)) / np.bincount(self.units)
-        kinds = np.sign(levels) + (levels == levels.max()) * (sample.family == "binomial")
+        levels = np.bincount(self.units, strata := sample.family.strata()) / np.bincount(self.units)
+        kinds = np.sign(levels) + (levels == levels.max()) * (strata.max() > 1)
         shuffled = rng.permutation(len(kinds))
         dealt = shuffled[np.argsort(kinds[shuffled], kind="stable")]
         is_first = np.empty(len(dealt), dtype=bool)
         is_first[dealt] = np.diff(np.floor(np.arange(len(dealt) + 1) * self.fraction + rng.random())) > 0
         first, second = np.flatnonzero(is_first[self.units]), np.flatnonzero(~is_first[self.units])
-        if not (is_informative(sample, first) and is_informative(sample, second)):
+        if not (sample.family.can_fit(first) and sample.family.can_fit(second)):
             raise HierselError(
                 f"The data is too small to split into {len(first):,} and {len(second):,} rows: each part "
                 f"needs {MIN_ROWS} rows or more, and some of each class or some events. Use more data"
@@ -67,7 +66,7 @@ class Splitter:
             )
         return first, second
 
-    def select(self, rows: Ints, alone: bool = False) -> Model:
+    def select(self, rows: Ints, alone: bool = False) -> TermSet:
         """The terms that the search picks from some rows. A search that runs `alone` may use the workers."""
         request = self.request.take(rows)
         if alone:
@@ -76,9 +75,7 @@ class Splitter:
             units = np.unique(self.units[rows], return_inverse=True)[1]
             order = np.random.default_rng(self.entropy).permutation(units.max() + 1)
             request = replace(request, folds=order[units] % request.folds)
-        path = trace(request)
-        if request.criterion in VALIDATION_CRITERIA:
-            path = replace(path, validation=cross_validate(request, path))
+        path = search(request)
         return frozenset(path.steps[path.best(request.criterion)].terms)
 
     def facts(self) -> Iterator[tuple[str, str]]:
@@ -86,8 +83,8 @@ class Splitter:
         request, sample = self.request, self.request.sample
         yield "Formula", textwrap.shorten(sample.specification.formula[:1000], 160, placeholder=" ...")
         groups = f" in {counted(int(self.units.max()) + 1, 'group')}" if self.is_grouped else ""
-        event = f"; the event is {sample.outcome.classes[-1]!r}" if sample.outcome.classes else ""
-        yield "Data", f"{counted(len(sample), 'row')}{groups}, {sample.family}{event}"
+        event = f"; the event is {sample.response.classes[-1]!r}" if sample.response.classes else ""
+        yield "Data", f"{counted(len(sample), 'row')}{groups}, {sample.family.name}{event}"
         yield "Search", f"{request.title}, by {request.criterion.upper()}"
 
 

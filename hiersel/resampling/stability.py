@@ -10,11 +10,10 @@ import pandas as pd
 
 from hiersel.errors import counted
 from hiersel.formula.spelling import spell_term
-from hiersel.parallel import Progress, run_tasks
-from hiersel.resampling.printout import Printed, Section
+from hiersel.model.printout import Printed, Section
+from hiersel.parallel.tasks import Progress, run_tasks
 from hiersel.resampling.splitting import Splitter, read_count
-from hiersel.results.coding import variables_in
-from hiersel.terms import Model, in_order
+from hiersel.terms.marginality import TermSet, in_order, variables_in
 
 MOST_SHOWN = 25
 
@@ -139,7 +138,7 @@ def stability(
     )
 
 
-def _resample(splitter: Splitter, number: int) -> Model:
+def _resample(splitter: Splitter, number: int) -> TermSet:
     return splitter.select(splitter.split(number)[0])
 
 

@@ -72,7 +72,7 @@ new_fit <- function(found, model, call) {
       live = list2env(list(handle = found$handle), parent = emptyenv())
     )
   ))
-  fit$coefficients <- in_r_coding(fit, found$refitted)
+  fit$coefficients <- in_r_coding(fit, found)
   fit
 }
 
@@ -92,37 +92,38 @@ ask_fit <- function(.fit, .name, ...) {
 # The columns, as Python knows them, that the selected terms and the offset read.
 needed <- function(fit) all.vars(fit$inner$selected[[3]])
 
-# The linear predictor lies in the span of R's own model matrix for the selected formula. Reading the
-# coefficients off that matrix gives them lm()'s names, order and contrasts, whatever those are set to.
-in_r_coding <- function(fit, refitted) {
+# Python multiplies the coefficients out under R's contrasts, and model.matrix() gives them lm()'s names.
+in_r_coding <- function(fit, found) {
   model <- fit$inner$model
+  right <- stats::as.formula(call("~", fit$inner$selected[[3]]), asNamespace("stats"))
   rows <- model$frame[needed(fit)][fit$inner$rows, , drop = FALSE]
-  link <- fit$linear.predictors
-  coded <- code_rows(fit, rows)
-  if (!refitted && coded$qr$rank < ncol(coded$qr$qr)) {
-    # A penalised model may have more columns than its rows tell apart. Rows of shuffled values do.
-    count <- nrow(rows) + 2 * ncol(coded$qr$qr)
-    shuffled <- lapply(seq_along(rows), function(j) {
-      rows[order(sin(j * seq_len(count)^2)) %% nrow(rows) + 1, j, drop = FALSE]
-    })
-    rows <- rbind(rows, do.call(cbind, shuffled), make.row.names = FALSE)
-    link <- as.vector(ask_fit(fit, "predict", data = send(rows), options = list(type = "link")))
-    coded <- code_rows(fit, rows)
+  frame <- stats::model.frame(right, rows, na.action = stats::na.pass, drop.unused.levels = TRUE)
+  design <- stats::model.matrix(attr(frame, "terms"), frame)
+  factors <- frame[names(attr(design, "contrasts"))]
+  parts <- ask_fit(fit, "coefficients", contrasts = lapply(factors, contrasts_of))
+  # lm() puts the terms of one order together.
+  coefficients <- unlist(parts[order(c(0, attr(stats::terms(right, keep.order = TRUE), "order")))])
+  if (length(coefficients) != ncol(design)) {
+    refuse("R codes the selected terms with other columns than were fitted. Give each factor full contrasts.")
   }
-  coefficients <- qr.coef(coded$qr, link - coded$offset)
+  names(coefficients) <- colnames(design)
+  if (found$is_refitted && fit$inner$glance$df + 1 < ncol(design)) {
+    coefficients <- qr.coef(qr(design, tol = 1e-10), drop(design %*% coefficients)) # NA where aliased
+  }
   for (call in intersect(names(model$calls), needed(fit))) {
     names(coefficients) <- gsub(quote_name(call), call, names(coefficients), fixed = TRUE)
   }
-  if (fit$family == "cox") coefficients[-1] else coefficients
+  if (found$has_intercept) coefficients else coefficients[-1]
 }
 
-code_rows <- function(fit, rows) {
-  right <- stats::as.formula(call("~", fit$inner$selected[[3]]), asNamespace("stats"))
-  frame <- stats::model.frame(right, rows, na.action = stats::na.pass, drop.unused.levels = TRUE)
-  list(
-    qr = qr(stats::model.matrix(attr(frame, "terms"), frame), tol = 1e-10),
-    offset = stats::model.offset(frame) %||% 0
-  )
+contrasts_of <- function(column) {
+  if (is.character(column)) column <- factor(column)
+  levels <- if (is.logical(column)) c("FALSE", "TRUE") else enc2utf8(paste0(levels(column)))
+  contrasts <- stats::contrasts(column)
+  if (ncol(contrasts) < length(levels) - 1) {
+    refuse("A factor has fewer contrasts than its levels allow, and hiersel fits them all. Give it full contrasts.")
+  }
+  list(levels = as.list(levels), matrix = matrix(as.double(contrasts), length(levels)))
 }
 
 at <- function(fit, step = NULL, criterion = NULL) {

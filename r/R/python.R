@@ -2,8 +2,8 @@
 
 # The dependencies of pyproject.toml, less the notebook widget's. hiersel itself is never fetched by name.
 requirements <- c(
-  "formulaic>=1.1.1", "joblib>=1.4", "numba>=0.60", "numpy>=1.26", "pandas>=2.2", "scipy>=1.13",
-  "threadpoolctl>=3.5", "tqdm>=4.66"
+  "formulaic>=1.1.1", "joblib>=1.4", "narwhals>=1.30", "numba>=0.60", "numpy>=1.26", "pandas>=2.2",
+  "scipy>=1.13", "threadpoolctl>=3.5", "tqdm>=4.66"
 )
 
 session <- new.env()
@@ -16,9 +16,9 @@ refuse <- function(...) {
   stop(errorCondition(paste0(...), class = "hiersel_error"))
 }
 
-host <- function() {
-  if (is.null(session$host)) {
-    session$host <- tryCatch(import_host(), error = function(condition) {
+backend <- function() {
+  if (is.null(session$backend)) {
+    session$backend <- tryCatch(import_backend(), error = function(condition) {
       refuse(
         "hiersel needs Python 3.11 or later with ", toString(requirements), ". Install them in the Python ",
         "that RETICULATE_PYTHON names, or unset it and they are set up for you. The cause: ",
@@ -26,13 +26,13 @@ host <- function() {
       )
     })
   }
-  session$host
+  session$backend
 }
 
-import_host <- function() {
+import_backend <- function() {
   # The path stays, so that the workers of n_jobs find the same copy.
   reticulate::import("sys", convert = FALSE)$path$insert(0L, system.file("python", package = "hiersel"))
-  module <- reticulate::import("hiersel.r.host")
+  module <- reticulate::import("hiersel.rpackage.calls")
   module$connect(run_script)
   reg.finalizer(session, function(session) module$stop_workers(), onexit = TRUE)
   module
@@ -48,9 +48,9 @@ drop_single_dim <- function(value) {
   if (length(dim(value)) == 1) as.vector(value) else value
 }
 
-# Call a function of hiersel.r.host. `spelling` maps Python's text to what an R user should read.
+# Call a function of hiersel.rpackage.calls. `spelling` maps Python's text to what an R user should read.
 python <- function(.name, ..., spelling = list()) {
-  answer <- host()$answer(.name, list(...), spelling)
+  answer <- backend()$answer(.name, list(...), spelling)
   for (message in answer$warnings) {
     warning(warningCondition(message, class = "hiersel_warning"))
   }

@@ -1,4 +1,4 @@
-"""Columns as people store them."""
+"""Stack as people store them."""
 
 import datetime
 import io

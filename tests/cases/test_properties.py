@@ -93,6 +93,21 @@ def refitted(fit, data, options):
     return model.fit().predict(which="linear")
 
 
+def is_due(refusal, solver, formula, data, options):
+    """Whether the problem really has the fault that a refusal names."""
+    rows = data.dropna()
+    if "products of two" in refusal:
+        return solver is hiersel.convex and hiersel.term_graph(formula, data)._graph.order > 2
+    if "hierarchy='none'" in refusal:
+        return solver is hiersel.convex and options["hierarchy"] == "none"
+    if "is constant" in refusal or "no events" in refusal:
+        return rows.y.nunique() == 1
+    # What else may be refused comes of having very few rows.
+    return len(rows) < 40 and any(
+        cause in refusal for cause in ("too few rows", "identifier", "usable row", "over half", "Force fewer")
+    )
+
+
 @settings(max_examples=EXAMPLES)
 @given(problems())
 def test_a_fit_is_hierarchical_invariant_equal_to_a_refit_and_keeps(tmp_path_factory, problem):
@@ -100,7 +115,12 @@ def test_a_fit_is_hierarchical_invariant_equal_to_a_refit_and_keeps(tmp_path_fac
     try:
         fit = solver(formula, data, **options)
     except HierselError as error:
-        event(f"refused: {str(error)[-40:]}")
+        refusal = str(error)
+    else:
+        refusal = ""
+    if refusal:
+        event(f"refused: {refusal[-40:]}")
+        assert is_due(refusal, solver, formula, data, options), refusal
         return
     event(f"fitted, with {'products' if any(':' in term for term in fit.terms) else 'no product'}")
     rows = data.loc[fit.fittedvalues.index]

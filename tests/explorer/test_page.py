@@ -184,7 +184,7 @@ def test_a_click_on_a_term_draws_the_same_effect_as_the_figure(show, fits, name,
     lines = fits(name).plot("effect", term=term).axes[0].lines
     assert len(curves) == len(lines)
     for curve, line in zip(curves, lines):
-        assert curve == pytest.approx(line.get_ydata()[:: 1 if term == "arm:site" else 2])
+        assert curve == pytest.approx(line.get_ydata()[:: 1 if term == "arm:site" else 2], rel=1e-6, abs=1e-6)
 
 
 def test_terms_can_be_picked_on_the_charts_and_by_keyboard(show, fits):

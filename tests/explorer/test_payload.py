@@ -44,7 +44,7 @@ def test_opened_candidates_are_those_that_the_step_admits_and_the_last_did_not(f
     path, data = fits(name).path, payload(fits(name))
     numbers, before = sorted(path.coding.variables), set()
     for step, shown in zip(path.steps, data["steps"]):
-        admitted = set(path.graph.admitted(frozenset(step.terms), path.about.hierarchy))
+        admitted = set(path.graph.admitted(frozenset(step.terms), path.metadata.hierarchy))
         opened, before = admitted - before - set(step.terms), admitted
         inside = {j for term in step.terms for j in term}
         assert shown["opened"] == len(opened)

@@ -5,7 +5,8 @@ from scipy import optimize, stats
 
 import hiersel
 from hiersel import simulate
-from hiersel.families import FAMILIES, Response
+from hiersel.families import FAMILIES
+from hiersel.families.response import Response
 
 
 def set_up(name, n=40):

@@ -54,4 +54,4 @@ def test_a_cell_of_many_trials_is_not_rare():
         [(g, h, 400 + 9 * i, 600) for i, (g, h) in enumerate(zip("aaabbbcc", "pqrpqrpq"))],
         columns=list("ghsf"),
     )
-    assert hiersel.forward("cbind(s, f) ~ g * h", cells, family="binomial").path.about.offered[1] == 1
+    assert hiersel.forward("cbind(s, f) ~ g * h", cells, family="binomial").path.metadata.offered[1] == 1

@@ -8,11 +8,11 @@ from formulaic import Formula
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from hiersel.data.table import Table
 from hiersel.errors import HierselError
 from hiersel.formula.specification import specify
 from hiersel.formula.spelling import spell_term
-from hiersel.formula.table import Table
-from hiersel.terms import in_order
+from hiersel.terms.marginality import in_order
 
 TABLE = Table.of(pd.DataFrame(0.0, index=[0], columns=list("yabcde")))
 
@@ -101,7 +101,7 @@ def test_forced_terms_are_offered_with_their_parents():
 
 def test_a_list_of_forced_columns_needs_no_backticks():
     table = Table.of({"y": [0], "body mass": [0], "b": [0]})
-    assert specify("y ~ 1", table, force=table.frame.columns[1:]).labels == ["`body mass`", "b"]
+    assert specify("y ~ 1", table, force=pd.Index(["body mass", "b"])).labels == ["`body mass`", "b"]
 
 
 def test_patsys_spellings_are_read_and_given_back_in_rs():

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from hiersel.data.table import Table
+from hiersel.data.variables import learn
 from hiersel.errors import HierselError
 from hiersel.formula.expressions import parse_expression
-from hiersel.formula.table import Table
-from hiersel.formula.variables import learn
 
 CALLS = [
     *("log(a)", "log(a, 2)", "log(a, base = 10)", "log1p(a)", "sqrt(a)", "exp(-b)", "abs(b)", "asinh(b)"),

@@ -10,7 +10,8 @@ from scipy import linalg, stats
 
 import hiersel
 from hiersel import HierselError, HierselWarning
-from hiersel.families import Cox, Response
+from hiersel.families.cox import Cox
+from hiersel.families.response import Response
 from hiersel.resampling.inference import combine
 
 MODEL = "a * b + g * a"

@@ -60,8 +60,8 @@ def test_halves_share_out_a_rare_class_and_every_row_has_an_even_chance():
 
 
 def test_groups_stay_together_in_the_halves_and_in_their_folds(data, monkeypatch):
-    groups, seen, trace = np.arange(200) % 40, [], splitting.trace
-    monkeypatch.setattr(splitting, "trace", lambda request: seen.append(request) or trace(request))
+    groups, seen, search = np.arange(200) % 40, [], splitting.search
+    monkeypatch.setattr(splitting, "search", lambda request: seen.append(request) or search(request))
     hiersel.stability("y ~ .", data, groups=groups, resamples=2, criterion="cv", folds=4)
     assert len(seen) == 2
     for request in seen:

@@ -170,3 +170,12 @@ test_that("refusals arrive as plain conditions", {
   expect_refusal(predict(fit, data.frame(cyl = 5, wt = 3)), "factor\\(cyl\\) has the level '5'")
   expect_refusal(predict(fit, mtcars, interval = "confidence"), "see infer")
 })
+
+test_that("a fit that the first release saved opens whole", {
+  fit <- readRDS(test_path("format1.rds"))
+  expect_equal(coef(fit, step = fit$step), coef(fit))
+  expect_equal(predict(fit, mtcars), fitted(fit))
+  first <- at(fit, 1)
+  expect_equal(coef(first), coef(lm(formula(first), mtcars)))
+  expect_match(summary(fit)$text, "32 rows")
+})

@@ -1,0 +1,1 @@
+"""Standardised storage, products on demand, and the scan of all pairs."""

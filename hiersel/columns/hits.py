@@ -1,0 +1,63 @@
+"""The best pairs of a scan, picked from its tiles."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from hiersel.arrays import Floats, Ints
+from hiersel.terms.marginality import Term
+
+
+class Hits(NamedTuple):
+    """Pairs of variables, as (count, 2), and their scores, best first."""
+
+    pairs: Ints
+    scores: Floats
+
+    @property
+    def by_term(self) -> dict[Term, float]:
+        return dict(zip(((j, k) if j < k else (k, j) for j, k in self.pairs.tolist()), self.scores.tolist()))
+
+    @property
+    def terms(self) -> list[Term]:
+        return list(self.by_term)
+
+
+NO_HITS = Hits(np.zeros((0, 2), dtype=np.intp), np.zeros(0))
+
+
+def best_of(hits: Sequence[Hits], count: int) -> Hits:
+    pairs, scores = map(np.concatenate, zip(NO_HITS, *hits))
+    order = (-scores).argsort(kind="stable")[:count]
+    return Hits(pairs[order], scores[order])
+
+
+def best_in_tile(scores: Floats, left: Ints, right: Ints, floor: float, count: int) -> Hits:
+    flat = scores.ravel()
+    if not floor and len(left) >= count:  # the best of `count` rows are a floor that is quick to find
+        floor = np.nextafter(np.partition(scores.max(axis=1), -count)[-count], 0)
+    cells = (flat > floor).nonzero()[0]
+    if len(cells) > count:
+        cells = np.sort(cells[np.argpartition(flat[cells], -count)[-count:]])
+    rows, columns = divmod(cells, len(right))
+    return Hits(np.array([left[rows], right[columns]]).T, flat[cells])
+
+
+def best_of_rows(scores: Floats, left: Ints, right: Ints, count: int) -> Hits:
+    count = min(count, len(right))
+    rows, columns = (
+        np.repeat(np.arange(len(left)), count),
+        np.argpartition(scores, -count)[:, -count:].ravel(),
+    )
+    offered = scores[rows, columns] > 0
+    return Hits(np.column_stack([left[rows], right[columns]])[offered], scores[rows, columns][offered])
+
+
+def best_of_each(found: Sequence[Hits], count: int) -> Hits:
+    """The best `count` of each left variable."""
+    pairs, scores = map(np.concatenate, zip(NO_HITS, *found))
+    order = np.lexsort((-scores, pairs[:, 0]))
+    owners = pairs[order, 0]
+    order = order[np.arange(len(order)) - owners.searchsorted(owners) < count]
+    return Hits(pairs[order], scores[order])

@@ -1,0 +1,164 @@
+"""The caller's data: its columns by name, on a chosen set of rows."""
+
+import difflib
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import islice, pairwise, repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiersel.arrays import Bools, Floats, Ints, pieces
+from hiersel.data.frames import as_frame, plain
+from hiersel.errors import HierselError, listing
+
+_TILE_ROWS = 2048
+_SLAB_CELLS = 2**22
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Data that is read and never changed.
+
+    The numeric columns are the rows of `slabs`, which are views of the caller's frame where pandas allows.
+    `numbers[j]` is column j's place among those rows, or −1 if it is one of the `others`.
+    """
+
+    position: Mapping[Any, int]
+    labels: pd.Index
+    numbers: Ints
+    slabs: Sequence[Floats]
+    logical: frozenset[str]
+    others: Mapping[str, pd.Series | Floats]
+    rows: Ints | None = None
+
+    @classmethod
+    def of(cls, data: Any, needed: Collection[str] | None = None) -> "Table":
+        """From a pandas, polars or Arrow frame, or a dict of arrays. It may keep just what is `needed`."""
+        if isinstance(data, Table):
+            return data
+        frame, others = as_frame(data)
+        names = list(map(str, frame.columns.tolist()))
+        position = dict(zip(names, range(len(names))))
+        if len(position) < len(names):
+            repeated = [repr(name) for name, count in Counter(names).items() if count > 1]
+            raise HierselError(f"The data has more than one column named {listing(repeated)}. Rename them.")
+        if needed is not None and position.keys() > set(needed):
+            frame = frame.iloc[:, sorted({position[name] for name in needed})]
+            names = list(map(str, frame.columns.tolist()))
+            position = dict(zip(names, range(len(names))))
+        dtypes = frame.dtypes.to_numpy()
+        kinds = np.array([dtype.kind for dtype in dtypes], dtype="U1")
+        is_number = np.isin(kinds, list("fiub"))
+        numeric, width = np.flatnonzero(is_number), max(_SLAB_CELLS // max(len(frame), 1), 8)
+        return cls(
+            position,
+            frame.index,
+            np.where(is_number, np.cumsum(is_number) - 1, -1),
+            [_slab(frame, numeric[start : start + width], dtypes) for start in range(0, len(numeric), width)],
+            frozenset(names[j] for j in np.flatnonzero(kinds == "b")),
+            {names[j]: _own(frame.iloc[:, j], names[j]) for j in np.flatnonzero(~is_number)} | others,
+        )
+
+    def detached(self) -> "Table":
+        """The table in memory of its own, which nothing that the caller does next can change."""
+        return replace(self, slabs=[slab.copy(order="K") for slab in self.slabs])
+
+    def __len__(self) -> int:
+        return len(self.labels if self.rows is None else self.rows)
+
+    @property
+    def index(self) -> pd.Index:
+        return self.labels if self.rows is None else self.labels[self.rows]
+
+    def take(self, rows: Ints) -> "Table":
+        return replace(self, rows=rows if self.rows is None else self.rows[rows])
+
+    def require(self, names: Iterable[str]) -> None:
+        """Refuse a name that is not a column, and say what may have been meant."""
+        for name in names:
+            if name not in self.position:
+                raise HierselError(f"The data has no column {name!r}. {self._advice(name)}")
+
+    def _advice(self, name: str) -> str:
+        names = list(self.position)
+        if joined := next((each for each in names if ";" in each or "\t" in each), None):
+            mark = ";" if ";" in joined else "\t"
+            if name in joined.replace('"', "").split(mark):
+                return f"Its columns were read as one, {joined[:40]!r}. Read the file with sep={mark!r}."
+        if f"ï»¿{name}" in (each.replace('"', "") for each in names[:1]):
+            return "Its first name starts with a byte-order mark. Read the file with encoding='utf-8-sig'."
+        top = [self.labels[:5].to_frame(), *(column[:5] for column in islice(self.others.values(), 2000))]
+        if any(name in map(str, np.ravel(part)) for part in top):
+            return "That name is among its first rows, so the header is further down. Read it with skiprows=."
+        folded = {each.casefold(): each for each in names if abs(len(each) - len(name)) <= 3 + len(name) // 2}
+        if near := difflib.get_close_matches(name.casefold(), list(folded)[:20_000], n=1, cutoff=0.5):
+            return f"Did you mean {folded[near[0]]!r}?"
+        return f"Its columns are {listing([repr(each[:40]) for each in names])}." if names else "It has none."
+
+    def column(self, name: str) -> pd.Series | Floats:
+        """A column as floats, booleans, text or a categorical; or a block as a matrix."""
+        rows = slice(None) if self.rows is None else self.rows
+        if name in self.others:
+            values = self.others[name]
+            return (
+                plain(values.iloc[rows].reset_index(drop=True))
+                if isinstance(values, pd.Series)
+                else values[rows]
+            )
+        slab, row = divmod(int(self.numbers[self.position[name]]), len(self.slabs[0]))
+        values = self.slabs[slab][row, rows].astype(float)
+        return pd.Series(
+            values > 0 if name in self.logical and not np.isnan(values).any() else values, name=name
+        )
+
+    def numeric_columns(self, sources: Sequence[object]) -> Ints:
+        """The place in `slabs` of each source that names a column of numbers, and −1 for the others."""
+        columns = np.fromiter(map(self.position.get, sources, repeat(-1)), dtype=np.intp, count=len(sources))
+        return np.append(self.numbers, -1)[columns]
+
+    def tiles(self, columns: Ints) -> Iterator[tuple[slice, slice, Floats]]:
+        """Numeric columns as the rows of tiles that fit the cache, with their places. Only read them."""
+        for piece in pieces(len(columns), min(len(self), _TILE_ROWS)):
+            slabs, rows = divmod(columns[piece], len(self.slabs[0]))
+            edges = [0, *np.flatnonzero((np.diff(slabs) != 0) | (np.diff(rows) != 1)) + 1, len(rows)]
+            runs = [self.slabs[slabs[a]][rows[a] : rows[a] + b - a] for a, b in pairwise(edges)]
+            for part in pieces(len(self), piece.stop - piece.start):
+                tiles = [run[:, part if self.rows is None else self.rows[part]] for run in runs]
+                yield piece, part, np.asarray(tiles[0] if len(tiles) == 1 else np.concatenate(tiles), float)
+
+    def missing(self, names: Sequence[str]) -> dict[str, Bools]:
+        """Which rows are missing, for each of the columns that lack any."""
+        columns = self.numeric_columns(names)
+        suspect = columns < 0
+        numeric = np.flatnonzero(~suspect)
+        numeric = numeric[np.argsort(columns[numeric], kind="stable")]
+        with np.errstate(all="ignore"):
+            for piece, _, tile in self.tiles(columns[numeric]):
+                suspect[numeric[piece]] |= np.isnan(tile @ np.ones(tile.shape[1]))
+        found = {names[i]: self._is_missing(names[i]) for i in np.flatnonzero(suspect).tolist()}
+        return {name: rows for name, rows in found.items() if rows.any()}
+
+    def complete(self, names: Sequence[str]) -> Bools:
+        """Which rows have a value in each of the columns."""
+        return ~np.any([np.zeros(len(self), dtype=bool), *self.missing(names).values()], axis=0)
+
+    def _is_missing(self, name: str) -> Bools:
+        absent = np.asarray(pd.isna(self.column(name)))
+        return absent if absent.ndim == 1 else absent.sum(axis=1) > 0
+
+
+def _slab(frame: pd.DataFrame, columns: Ints, dtypes: Any) -> Floats:
+    """Some numeric columns as rows. Those of one numpy type keep it."""
+    is_run = columns[-1] - columns[0] == len(columns) - 1
+    part = frame.iloc[:, slice(columns[0], columns[-1] + 1) if is_run else columns]
+    kinds = set(dtypes[columns])
+    if all(isinstance(kind, np.dtype) for kind in kinds):
+        return part.to_numpy(dtype=None if len(kinds) == 1 else float).T
+    return part.to_numpy(dtype=float, na_value=np.nan).T
+
+
+def _own(column: pd.Series, name: str) -> pd.Series:
+    return pd.Series(column.array, dtype=column.dtype, name=name, copy=True)

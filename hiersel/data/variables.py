@@ -1,0 +1,204 @@
+"""One variable of a formula: what it learnt from the training rows, and its columns on any rows."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiersel.arrays import Bools, Floats, Ints
+from hiersel.data import screening
+from hiersel.data.frames import plain
+from hiersel.data.table import Table
+from hiersel.errors import HierselError, listing
+from hiersel.families.response import Level
+from hiersel.formula.expressions import Functions
+from hiersel.formula.spelling import spell_value
+from hiersel.formula.syntax import Source, columns_of, label_of
+from hiersel.formula.transforms import State, Survival, as_factor
+
+
+def evaluate(source: Source, table: Table, state: dict[str, State], functions: Functions) -> Any:
+    """The value on the table's rows: a plain Series, a matrix, or a `Survival`."""
+    if isinstance(source, str):
+        return table.column(source)
+    columns = {name: table.column(name) for name in source.columns}
+    try:
+        value = source.evaluate(columns, state, functions)
+    except HierselError:
+        for name, column in columns.items():  # the likeliest cause has a better message of its own
+            if column.dtype == object:
+                screening.check_not_numbers(name, pd.Series(column).dropna().unique().tolist(), "")
+        raise
+    if isinstance(value, Survival):
+        return value
+    if getattr(value, "shape", ())[:1] != (len(table),) or value.ndim > 2:
+        raise HierselError(f"{source.label} does not give one value for each row. Correct the call.")
+    if np.ndim(value) == 2 and np.asarray(value).dtype.kind not in "fiub":
+        raise HierselError(f"{source.label} gives several columns that are not numbers. Correct the call.")
+    if np.ndim(value) == 2:
+        return np.asarray(value, dtype=float)
+    return plain(pd.Series(value).reset_index(drop=True))
+
+
+def is_factor(values: Any) -> bool:
+    return isinstance(values, pd.Series) and values.dtype.kind == "O"
+
+
+def _plain_level(level: Any) -> Level:
+    if isinstance(level, float):
+        return int(level) if level.is_integer() else level
+    return level if isinstance(level, (str, int)) else str(level)
+
+
+def code_levels(values: pd.Series) -> tuple[Ints, tuple[Level, ...]]:
+    """The levels that occur, in order, and each row's position among them (−1 if it is missing)."""
+    factor = as_factor(values)
+    occurs = np.bincount(factor.codes + 1, minlength=len(factor.categories) + 1)[1:] > 0
+    levels = tuple(map(_plain_level, factor.categories[occurs].tolist()))
+    return np.append(np.cumsum(occurs) - 1, -1)[factor.codes], levels
+
+
+def code_every_row(label: str, values: pd.Series, index: pd.Index) -> tuple[Ints, tuple[Level, ...]]:
+    """As `code_levels`, but a row without a level, or with an infinite one, is refused."""
+    codes, levels = code_levels(values)
+    faults = [level if isinstance(level, float) else 0.0 for level in levels]
+    screening.check_finite(label, np.array([*faults, np.nan])[codes], index)
+    return codes, levels
+
+
+@dataclass(frozen=True, eq=False)
+class Variable:
+    """A number (one column), a factor (an indicator for each level but the first) or a basis."""
+
+    source: Source
+    width: int = 1
+    levels: tuple[Level, ...] | None = None
+    state: dict[str, State] = field(default_factory=dict)
+
+    @property
+    def label(self) -> str:
+        return label_of(self.source)
+
+    @property
+    def r_code(self) -> str:
+        return self.label if isinstance(self.source, str) else self.source.r_code
+
+    @property
+    def is_number(self) -> bool:
+        return self.levels is None and self.width == 1
+
+    @property
+    def column_names(self) -> list[str]:
+        """As statsmodels names them: `age`, `race[T.black]`, `bs(age, 4)[1]`."""
+        if self.levels is not None:
+            return [f"{self.label}[T.{level}]" for level in self.levels[1:]]
+        return [self.label] if self.width == 1 else [f"{self.label}[{k + 1}]" for k in range(self.width)]
+
+    @property
+    def column_code(self) -> list[str]:
+        """R code for each column."""
+        if self.levels is not None:
+            return [f"({self.r_code} == {spell_value(level)})" for level in self.levels[1:]]
+        return [self.r_code] if self.width == 1 else [f"{self.r_code}[, {k + 1}]" for k in range(self.width)]
+
+    def indicators(self, codes: Ints) -> Bools:
+        return codes == np.arange(1, self.width + 1)[:, None]
+
+    def replay(self, table: Table, functions: Functions, unseen: Floats | None = None) -> Floats:
+        """Its columns on new rows, as (width, n), with NaN where a value is missing.
+
+        A level that training never saw is refused, unless `unseen` gives the values to use for it.
+        """
+        table.require(columns_of(self.source))
+        complete = table.complete(columns_of(self.source))
+        block = np.full((self.width, len(table)), np.nan)
+        if complete.any():
+            table = table if complete.all() else table.take(np.flatnonzero(complete))
+            values = evaluate(self.source, table, self.state, functions)
+            known = self._numbers(values, table) if self.levels is None else self._factor(values, unseen)
+            block[:, complete] = known
+        return block
+
+    def _numbers(self, values: Any, table: Table) -> Floats:
+        if values.dtype.kind not in "fb":
+            raise HierselError(
+                f"{self.label} was numeric when the model was fitted, but now holds {values.iloc[0]!r}. "
+                "Convert it to numbers."
+            )
+        block = np.atleast_2d(np.asarray(values, dtype=float).T)
+        if len(block) != self.width:
+            raise HierselError(f"{self.label} had {self.width} columns in the fit, and now has {len(block)}.")
+        screening.check_finite(self.label, block, table.index)
+        return block
+
+    def _factor(self, values: Any, unseen: Floats | None) -> Floats:
+        position = {level: i for i, level in enumerate(self.levels or ())}
+        codes, found = code_levels(pd.Series(values))
+        new = [level for level in found if level not in position]
+        if (new or codes.min() < 0) and unseen is None:
+            was_text = any(isinstance(level, str) for level in position)
+            known = listing([repr(level) for level in position])
+            if new and was_text and not is_factor(values):
+                raise HierselError(
+                    f"{self.label} was a factor with levels {known} when the model was fitted, but now holds "
+                    f"numbers such as {new[0]!r}. Give it the same labels."
+                )
+            what = f"the level {new[0]!r}" if new else "a value"
+            raise HierselError(
+                f"{self.label} has {what}, which the model was not fitted on. It knows {known}. "
+                "Recode or drop those rows."
+            )
+        codes = np.array([*(position.get(level, -1) for level in found), -1])[codes]
+        block = self.indicators(codes).astype(float)
+        if unseen is not None:
+            block[:, codes < 0] = unseen[:, None]
+        return block
+
+
+def learn(source: Source, table: Table, functions: Functions, check: bool) -> tuple[Variable, Any]:
+    """A variable from its training rows, with its values: a factor's codes, or a (width, n) block.
+
+    `check` is off for a resample of rows that were checked as a whole.
+    """
+    label, state = label_of(source), dict[str, State]()
+    values = evaluate(source, table, state, functions)
+    if isinstance(values, Survival):
+        raise HierselError(f"{label} is a response. Put it on the left of ~.")
+    if values.dtype.kind in "mM":
+        raise screening.refuse_dates(label, values.iloc[0])
+    if values.dtype.kind == "c":
+        raise HierselError(f"{label} holds complex numbers. Use its real and imaginary parts as columns.")
+    if check and not isinstance(source, str) and not source.is_listed:
+        _check_row_by_row(source, table, state, functions, values)
+    if not is_factor(values):
+        block = np.atleast_2d(np.asarray(values, dtype=float).T)
+        screening.check_finite(label, block, table.index)
+        return Variable(source, len(block), None, state), block
+    codes, levels = code_every_row(label, values, table.index)
+    if check:
+        declared = isinstance(values.dtype, pd.CategoricalDtype)
+        if isinstance(source, str) or not declared:
+            screening.check_factor(
+                source if isinstance(source, str) else label, label, levels, len(table), declared
+            )
+        screening.check_levels(label, levels)
+    return Variable(source, max(len(levels) - 1, 1), levels, state), codes
+
+
+def _check_row_by_row(
+    source: Source, table: Table, state: dict[str, State], functions: Functions, values: Any
+) -> None:
+    """Refuse a function such as a rank, whose value for a row would change with the rows around it."""
+    rows = np.arange(len(table))[len(table) // 2 :]
+    again, before = np.asarray(evaluate(source, table.take(rows), state, functions)), np.asarray(values)[rows]
+    numeric = again.dtype.kind == before.dtype.kind == "f" and again.shape == before.shape
+    if not (
+        np.allclose(again, before, rtol=1e-9, atol=0, equal_nan=True)
+        if numeric
+        else np.array_equal(again, before)
+    ):
+        raise HierselError(
+            f"The value of {label_of(source)} in one row depends on the other rows, so predictions for new "
+            "rows would be wrong. Add it to the data as a column."
+        )

@@ -1,0 +1,65 @@
+"""A response as numbers, and what a family may ask of the response as the data has it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from hiersel.arrays import Floats, Ints
+from hiersel.errors import HierselError
+
+Level = str | int | float | bool
+
+
+@dataclass(frozen=True, eq=False)
+class Response:
+    """`y` is a value, a count, a share of `trials`, or an event indicator at `time`.
+
+    `classes` are the two labels of a binary response, the event second.
+    """
+
+    y: Floats
+    weights: Floats
+    offset: Floats
+    time: Floats | None = None
+    trials: Floats | None = None
+    classes: tuple[Level, ...] | None = None
+
+    @classmethod
+    def of(cls, y: Floats, **parts: Any) -> "Response":
+        """Without weights or an offset."""
+        return cls(y, np.ones(len(y)), np.zeros(len(y)), **parts)
+
+    @property
+    def prior_weights(self) -> Floats:
+        """As R's glm has them: a binomial row's include its trials."""
+        return self.weights if self.trials is None else self.weights * self.trials
+
+    def take(self, rows: Ints) -> "Response":
+        parts: dict[str, Any] = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **parts)
+
+
+class Observed(Protocol):
+    """An evaluated response. A reading that does not suit it is refused, with the family that would."""
+
+    @property
+    def label(self) -> str: ...
+    @property
+    def is_factor(self) -> bool: ...
+    @property
+    def is_logical(self) -> bool: ...
+    def numbers(self) -> Floats: ...
+    def classes(self) -> tuple[Ints, tuple[Level, ...]]: ...
+    def columns(self) -> list[Self]: ...
+    def survival(self) -> tuple[Self, Self]: ...
+    def row(self, position: int) -> Any: ...
+
+
+def read_counts(observed: Observed) -> Floats:
+    if (y := observed.numbers()).min() < 0:
+        raise HierselError(
+            f"{observed.label} is negative ({y.min():g}) in row {observed.row(int(y.argmin()))}, and a count "
+            "cannot be. Correct it, or use family='gaussian'."
+        )
+    return y

@@ -1,0 +1,142 @@
+"""The result that users hold."""
+
+import os
+import pathlib
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hiersel.errors import HierselError, check_choice, warn
+from hiersel.formula.expressions import Functions
+from hiersel.model import report, saving
+from hiersel.model.fit import BaseFit
+from hiersel.model.path import Path
+from hiersel.pipeline.restoring import with_rows
+from hiersel.pipeline.tracing import Request
+from hiersel.pipeline.validation import cross_validate
+from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(BaseFit):
+    """The model at one step of a path.
+
+    Attributes
+    ----------
+    path
+        Every step of the search. `path.table` has a row for each.
+    step
+        This model's step, from 0.
+    criterion
+        The criterion that picked the step, or that the search used if it was picked with `at`.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 20, {"x1": 2, "x2": 1, "x1:x2": 2}, seed=1)
+    >>> fit = hiersel.forward("y ~ .^2", data)
+    >>> fit.terms
+    ['x1', 'x2', 'x1:x2']
+    >>> fit.formula
+    'y ~ x1 + x2 + x1:x2'
+    >>> fit.at(1).terms
+    ['x1']
+    """
+
+    _request: Request | None = None
+
+    @classmethod
+    def chosen(cls, path: Path, criterion: str, request: Request | None = None) -> "Fit":
+        """The fit that a criterion picks, with a warning if it is separated."""
+        fit = cls(path, path.best(criterion), criterion, request)
+        if fit.record.separated:
+            warn(report.separation_note(path, fit.step))
+        return fit
+
+    def select(self, criterion: str) -> "Fit":
+        """The fit that another criterion picks from the same path. "cv" runs the folds if need be."""
+        check_choice("criterion", criterion, INFORMATION_CRITERIA + VALIDATION_CRITERIA)
+        path = self.path
+        if criterion in VALIDATION_CRITERIA and path.validation is None:
+            path.rows("Cross-validation")
+            if self._request is None:
+                raise HierselError(
+                    f"This path was not cross-validated. Fit again with criterion={criterion!r}."
+                )
+            path = replace(path, validation=cross_validate(self._request, path))
+        return Fit.chosen(path, criterion, self._request)
+
+    # The diagnostics and the explorer load on first use.
+
+    def importance(self) -> Any:
+        """Which variables matter, in a sense that no recoding changes, and their partners."""
+        from hiersel.diagnostics.importance import importance
+
+        return importance(self)
+
+    def recode(
+        self, shift: Mapping[str, float] | None = None, scale: Mapping[str, float] | None = None
+    ) -> Any:
+        """The same model's `params` when each named variable X becomes scale·(X − shift)."""
+        from hiersel.diagnostics.recoding import recode
+
+        return recode(self, shift, scale)
+
+    def heredity(self, shift: Mapping[str, float] | None = None, **options: Any) -> Any:
+        """Whether strong or weak heredity holds in a given coding, up to sampling error."""
+        from hiersel.diagnostics.heredity import heredity
+
+        return heredity(self, shift, **options)
+
+    def missed(self, data: Any = None, **options: Any) -> Any:
+        """The best products that the search never considered, from one scan of the residuals."""
+        from hiersel.diagnostics.missed import missed
+
+        return missed(self, data, **options)
+
+    def explore(self, **options: Any) -> Any:
+        """The path explorer, as a Jupyter widget."""
+        from hiersel.explorer.widget import Explorer
+
+        return Explorer(self, **options)
+
+    def plot(self, kind: str = "path", **options: Any) -> Any:
+        """A matplotlib figure: "path", "criterion", "graph" or "effect"."""
+        from hiersel.explorer.figures import plot
+
+        return plot(self, kind, **options)
+
+    def to_html(self, path: str | os.PathLike[str], **options: Any) -> Any:
+        """Write the explorer as one page that works offline."""
+        from hiersel.explorer.page import write_page
+
+        return write_page(self, path, **options)
+
+
+def load(
+    path: str | os.PathLike[str], data: Any = None, *, weights: Any = None, functions: Functions | None = None
+) -> Fit:
+    """Open a model that `Fit.save` wrote. Nothing in the file is run as code.
+
+    Parameters
+    ----------
+    path
+        The file.
+    data
+        The training rows, which the file does not hold. Residuals and some diagnostics need them.
+    weights
+        With `data`, the weights, if they were given as a vector.
+    functions
+        By name, the functions of your own that the formula calls.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> path = getfixture("tmp_path") / "model.json"
+    >>> data, truth = hiersel.simulate.quadratic(200, 20, {"x1": 2, "x2": 1, "x1:x2": 2}, seed=1)
+    >>> hiersel.forward("y ~ .^2", data).save(path)
+    >>> hiersel.load(path).terms
+    ['x1', 'x2', 'x1:x2']
+    """
+    fit = Fit(*saving.loads(pathlib.Path(path).read_bytes(), functions))
+    return fit if data is None else with_rows(fit, data, weights, functions)

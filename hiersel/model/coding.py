@@ -1,0 +1,81 @@
+"""How a path's terms are made from raw rows: what prediction needs, and no more."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from hiersel.arrays import Floats
+from hiersel.columns.basis import Basis, multiply
+from hiersel.data.table import Table
+from hiersel.data.variables import Variable
+from hiersel.formula.expressions import Functions
+from hiersel.formula.spelling import spell_term
+from hiersel.terms.marginality import Term
+
+QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
+
+
+@dataclass(frozen=True, eq=False)
+class Coding:
+    """The variables that some step uses, by number.
+
+    `bases` standardise each of them and each product. `quantiles` are the `QUANTILES` of each number, and of
+    the one numeric column behind a spline or polynomial. `centres` are the training means of the raw columns
+    of each term, kept for a family without an intercept.
+    """
+
+    variables: Mapping[int, Variable]
+    bases: Mapping[Term, Basis]
+    offsets: tuple[Variable, ...]
+    functions: Functions
+    quantiles: Mapping[int, Floats]
+    centres: Mapping[Term, Floats]
+
+    @cached_property
+    def labels(self) -> dict[int, str]:
+        return {j: variable.label for j, variable in self.variables.items()}
+
+    def label(self, term: Term) -> str:
+        return spell_term(term, self.labels)
+
+    def column_names(self, term: Term) -> list[str]:
+        """The names of a term's raw columns. The first variable's vary fastest, as in R."""
+        distinct = list(dict.fromkeys(term))[::-1]
+        choices = product(*(self.variables[j].column_names for j in distinct))
+        return [spell_term(term, dict(zip(distinct, names))) for names in choices]
+
+    def raw(self, variables: Iterable[int], table: Table, lenient: bool = False) -> dict[int, Floats]:
+        """Some variables' own columns on new rows. If `lenient`, an unseen level gets the average."""
+        return {
+            j: self.variables[j].replay(table, self.functions, self.bases[j,].centre if lenient else None)
+            for j in variables
+        }
+
+    def standard(self, variables: Iterable[int], table: Table, lenient: bool = False) -> dict[int, Floats]:
+        """As `raw`, standardised as in training."""
+        return {j: self.bases[j,].apply(block) for j, block in self.raw(variables, table, lenient).items()}
+
+    def columns(self, term: Term, standard: Mapping[int, Floats]) -> Floats:
+        """The columns that a step's coefficients belong to, from the standardised variables."""
+        return (
+            standard[term[0]]
+            if len(term) == 1
+            else self.bases[term].apply(multiply([standard[j] for j in term]))
+        )
+
+    def offset(self, table: Table) -> Floats:
+        return sum((each.replay(table, self.functions)[0] for each in self.offsets), np.zeros(len(table)))
+
+    def split(self, terms: Sequence[Term], coefs: Any) -> dict[Term, Any]:
+        """A step's coefficients, by term."""
+        ends = np.cumsum([0, *(self.bases[term].rank for term in terms)]).tolist()
+        return {term: coefs[start:stop] for term, start, stop in zip(terms, ends, ends[1:])}
+
+
+def raw_columns(term: Term, raw: Mapping[int, Floats]) -> Floats:
+    """A term's columns on the data's own scale, in the order of `Coding.column_names`."""
+    return multiply([raw[j] for j in reversed(term)])

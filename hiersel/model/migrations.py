@@ -1,0 +1,25 @@
+"""From each format of the saved file to the next. `MIGRATIONS[v]` takes the `model` of a file of format v."""
+
+from collections.abc import Callable
+from typing import Any
+
+Json = dict[str, Any]
+
+
+def _from_format_1(model: Json) -> Json:
+    """Format 1 held R code for the response, and deviances under the weights divided by `unit`."""
+    search = dict(model["about"])
+    unit, family = search.pop("unit"), search["family"]
+    del search["response"], search["response_code"]
+    steps = [
+        step
+        | {
+            "deviance": -2 * step["log_likelihood"] if family == "cox" else step["deviance"] * unit,
+            "dispersion": step["dispersion"] * (unit if family == "gaussian" else 1),
+        }
+        for step in model["steps"]
+    ]
+    return model | {"search": search, "steps": steps}
+
+
+MIGRATIONS: dict[int, Callable[[Json], Json]] = {1: _from_format_1}

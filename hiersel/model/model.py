@@ -1,0 +1,134 @@
+"""One fitted model, and the one place where coefficients are multiplied out."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+from hiersel.arrays import Floats, ranges_of, starts_of
+from hiersel.families import Family
+from hiersel.model.coding import Coding, raw_columns
+from hiersel.terms.marginality import Term, in_order, variables_in, with_ancestors
+
+ByVariable = Mapping[int, Floats | float]
+"""A value for each raw column of some variables."""
+
+
+def centred(coding: Coding, term: Term, coefs: Floats) -> tuple[Floats, Floats]:
+    """From rows of a term's standardised coefficients to constants, and to those of its centred raw columns.
+
+    The latter have an axis for each variable of the term, after that of the rows.
+    """
+    bases, constants = [coding.bases[j,] for j in term], np.zeros(len(coefs))
+    if len(term) > 1:
+        coefs = coefs @ coding.bases[term].whitening
+        constants = -coefs @ coding.bases[term].centre
+    tensor = coefs.reshape(len(coefs), *(basis.rank for basis in bases))
+    for basis in bases:
+        tensor = np.moveaxis(tensor, 1, -1) @ basis.whitening
+    return constants, tensor
+
+
+def multiply_out(
+    coding: Coding, coefs: Mapping[Term, Floats], shift: ByVariable, scale: ByVariable
+) -> dict[Term, Floats]:
+    """From rows of standardised coefficients to those of raw columns, when variable j is scale·(X − shift).
+
+    A product of centred variables gives a coefficient to each of its ancestors, and to the constant `()`.
+    """
+    found: dict[Term, Floats] = {(): np.zeros(1)}
+    for term, rows in coefs.items():
+        constants, tensor = centred(coding, term, rows)
+        found[()] = found[()] + constants
+        for kept in (axes for k in range(len(term) + 1) for axes in combinations(range(len(term)), k)):
+            part = tensor
+            for axis, j in enumerate(term):
+                part = np.moveaxis(part, 1, -1)
+                gap = shift.get(j, 0) - coding.bases[j,].centre
+                part = part / scale.get(j, 1) if axis in kept else part @ gap
+            ancestor = tuple(term[axis] for axis in kept)
+            found[ancestor] = found.get(ancestor, 0) + part
+    return {term: found[term].reshape(len(found[term]), -1, order="F") for term in in_order(found)}
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """All that prediction and effects need.
+
+    `coefs`, and their `covariance` if it is known, belong to the terms' standardised columns.
+    """
+
+    family: type[Family]
+    coding: Coding
+    terms: Sequence[Term]
+    coefs: Floats
+    intercept: float
+    covariance: Floats | None = None
+
+    @cached_property
+    def by_term(self) -> dict[Term, Floats]:
+        return self.coding.split(self.terms, self.coefs)
+
+    @cached_property
+    def places(self) -> dict[Term, range]:
+        """Where the raw columns of each term and ancestor are among them all, without the intercept."""
+        terms = in_order(with_ancestors(self.terms))
+        return dict(zip(terms, ranges_of(starts_of([len(self.coding.column_names(term)) for term in terms]))))
+
+    def link(self, standard: Mapping[int, Floats], n: int) -> Floats:
+        """The linear predictor, without the offset, from the standardised variables."""
+        parts = (coefs @ self.coding.columns(term, standard) for term, coefs in self.by_term.items())
+        return sum(parts, np.full(n, self.intercept))
+
+    def params(self, shift: ByVariable | None = None, scale: ByVariable | None = None) -> pd.Series:
+        """The coefficients of the raw columns, when variable j is scale·(X − shift)."""
+        rows = {term: coefs[None] for term, coefs in self.by_term.items()}
+        values = np.concatenate([*multiply_out(self.coding, rows, shift or {}, scale or {}).values()], None)
+        values[0] += self.intercept
+        names = [name for term in self.places for name in self.coding.column_names(term)]
+        return pd.Series(values, ["Intercept", *names]).iloc[int(not self.family.has_intercept) :]
+
+    def variances(self, shift: ByVariable) -> Floats:
+        """The covariance of `params`, without the intercept."""
+        assert self.covariance is not None
+        return (matrix := self.contrasts(shift)) @ self.covariance @ matrix.T
+
+    def contrasts(self, shift: ByVariable | None = None) -> Floats:
+        """The matrix that takes `coefs` to `params`, without the intercept."""
+        matrix = np.zeros((sum(map(len, self.places.values())), len(self.coefs)))
+        for term, own in self.coding.split(self.terms, np.arange(len(self.coefs))).items():
+            for ancestor, part in multiply_out(
+                self.coding, {term: np.eye(len(own))}, shift or {}, {}
+            ).items():
+                if ancestor:
+                    matrix[np.ix_(self.places[ancestor], own)] = part.T
+        return matrix
+
+    @property
+    def means(self) -> dict[int, Floats]:
+        """The training mean of each raw column."""
+        return {j: self.coding.bases[j,].centre for j in variables_in(self.terms)}
+
+    def standardised(self) -> pd.Series:
+        """The coefficients when every variable's columns have mean zero and standard deviation one."""
+        spreads = {j: self.coding.bases[j,].spreads for j in self.means}
+        return self.params(self.means, {j: 1 / np.where(s > 0, s, 1) for j, s in spreads.items()})
+
+    def design(self, raw: Mapping[int, Floats], n: int) -> Floats:
+        """The columns that `params` belong to. Without an intercept they are centred as in training."""
+        blocks = [raw_columns(term, raw) for term in self.places]
+        if not self.family.has_intercept:
+            blocks = [block - self.coding.centres[term][:, None] for term, block in zip(self.places, blocks)]
+        return np.concatenate([np.ones((int(self.family.has_intercept), n)), *blocks])
+
+
+def sizes(coding: Coding, term: Term, coefs: Floats) -> Floats:
+    """For rows of a term's coefficients: its standardised one, or for a wider term the spread of its part."""
+    if any(coding.variables[j].width > 1 for j in term):
+        return np.linalg.norm(coefs, axis=1)
+    return centred(coding, term, coefs)[1].ravel() / np.prod(
+        [coding.bases[j,].whitening.item() for j in term]
+    )

@@ -1,0 +1,189 @@
+"""The immutable record of a search."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from hiersel.arrays import Floats
+from hiersel.data.sample import Sample
+from hiersel.errors import HierselError
+from hiersel.families import FAMILIES, Family
+from hiersel.families.response import Level
+from hiersel.model.coding import Coding
+from hiersel.model.model import Model
+from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
+from hiersel.search.problem import Step, Validation
+from hiersel.terms.graph import TermGraph
+from hiersel.terms.marginality import Hierarchy, Term, in_order
+
+
+@dataclass(frozen=True)
+class Metadata:
+    """The facts of a search, as plain values.
+
+    `method` is the call's name and `title` describes it. `response` is a label and `response_code` is R code.
+    `classes` are a binary response's labels, the event second. `n` is the criteria's sample size. `offered`
+    counts the main effects, the products and the squares. `options` are the call's own.
+    """
+
+    formula: str
+    method: str
+    title: str
+    family: str
+    hierarchy: Hierarchy
+    response: str
+    response_code: str
+    classes: Sequence[Level] | None
+    nobs: int
+    n: float
+    null_deviance: float
+    offered: Sequence[int]
+    forced: Sequence[Term]
+    options: Mapping[str, Any]
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """The rows that were fitted. `standard` has the standardised columns of the variables in use."""
+
+    sample: Sample
+    standard: Mapping[int, Floats]
+
+
+class Change(NamedTuple):
+    term: Term
+    entered: bool
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
+class Path:
+    """Every step of a search. `table` has a row for each.
+
+    A loaded path has no `training`, and for a Cox model has `baselines` in its place: the event times, and
+    the log cumulative hazard at some steps.
+    """
+
+    steps: Sequence[Step]
+    coding: Coding
+    graph: TermGraph
+    metadata: Metadata
+    validation: Validation | None = None
+    training: Training | None = None
+    baselines: Mapping[int, tuple[Floats, Floats]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.steps)
+
+    def __repr__(self) -> str:
+        return repr(self.table)
+
+    def _repr_html_(self) -> str:
+        return self.table.to_html(max_rows=60)
+
+    @cached_property
+    def terms(self) -> tuple[Term, ...]:
+        """The terms that are in some step."""
+        return in_order({term for step in self.steps for term in step.terms})
+
+    def changes(self, step: int) -> list[Change]:
+        """What entered and left since the step before, and why."""
+        here, before = self.steps[step], self.steps[step - 1].terms if step else ()
+        return [
+            Change(term, entered, here.reasons.get(term, here.move))
+            for entered, these, others in ((True, here.terms, set(before)), (False, before, set(here.terms)))
+            for term in these
+            if term not in others
+        ]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row per step: its move, size, deviance, criteria, and held-out loss if that is known."""
+        steps, label = self.steps, self.coding.label
+        changes = [self.changes(i) for i in range(len(steps))]
+        columns: dict[str, Any] = {"step": range(len(steps))}
+        if steps[0].lam is None:
+            columns["move"] = [step.move if i or step.terms else "start" for i, step in enumerate(steps)]
+        else:
+            columns["lambda"] = [step.lam for step in steps]
+        for name, entered in (("entered", True), ("left", False)):
+            columns[name] = [
+                ", ".join(label(c.term) for c in each if c.entered == entered) for each in changes
+            ]
+        columns["terms"] = [len(step.terms) for step in steps]
+        columns["products"] = [sum(len(term) > 1 for term in step.terms) for step in steps]
+        columns["df"] = [step.rank for step in steps]
+        columns["deviance"] = [step.deviance for step in steps]
+        columns |= {name: [step.scores[name] for step in steps] for name in INFORMATION_CRITERIA}
+        if self.validation is not None:
+            columns |= {"cv": self.validation.loss, "cv_se": self.validation.se}
+        columns["eligible"] = [step.eligible for step in steps]
+        columns["converged"] = [step.converged for step in steps]
+        return pd.DataFrame(columns)
+
+    @property
+    def family(self) -> type[Family]:
+        return FAMILIES[self.metadata.family]
+
+    def model(self, step: int) -> Model:
+        record = self.steps[step]
+        return Model(self.family, self.coding, record.terms, record.coefs, record.intercept)
+
+    def values(self, criterion: str) -> Floats:
+        """Each step's value under a criterion."""
+        if criterion in INFORMATION_CRITERIA:
+            return np.array([step.scores[criterion] for step in self.steps])
+        if criterion not in VALIDATION_CRITERIA or self.validation is None:
+            raise HierselError(f"This path has no values of {criterion!r}.")
+        return self.validation.loss
+
+    def best(self, criterion: str) -> int:
+        """The step that a criterion picks. Of equals it takes the smallest, and then the closest fit."""
+        steps = self.steps
+        eligible = [i for i, step in enumerate(steps) if step.eligible]
+        if not eligible:
+            raise HierselError("Every model on the path has more terms than max_terms. Add a larger lambda.")
+        values = np.nan_to_num(self.values(criterion), nan=np.inf, posinf=np.inf)
+        lowest = min(eligible, key=values.__getitem__)
+        slack = 1e-7 if criterion in INFORMATION_CRITERIA else 1e-10 * abs(values[lowest])
+        if criterion == "cv1se" and self.validation is not None:
+            slack += self.validation.se[lowest]
+        equal = [i for i in eligible if values[i] <= values[lowest] + slack] or [lowest]
+        if criterion == "cv1se" and not steps[lowest].refitted:
+            return max(equal, key=lambda i: steps[i].lam or 0)
+        if criterion == "cv" and steps[lowest].lam is not None:
+            return equal[len(equal) // 2]  # the folds agree along a tie, but at its edge this path may lag
+        smallest = min(len(steps[i].terms) for i in equal)
+        equal = [i for i in equal if len(steps[i].terms) == smallest]
+        closest = min(steps[i].deviance for i in equal)
+        return next(i for i in equal if steps[i].deviance <= closest + 1e-10 * abs(closest))
+
+    def links(self, steps: Sequence[int], standard: Mapping[int, Floats], n: int) -> Floats:
+        """The linear predictor of some steps, as (steps, n), without the offset."""
+        links = np.zeros((len(steps), n))
+        coefs = [self.coding.split(self.steps[i].terms, self.steps[i].coefs) for i in steps]
+        for term in dict.fromkeys(term for each in coefs for term in each):
+            using = [i for i, each in enumerate(coefs) if term in each]
+            links[using] += np.array([coefs[i][term] for i in using]) @ self.coding.columns(term, standard)
+        return links + np.array([self.steps[i].intercept for i in steps])[:, None]
+
+    def rows(self, need: str) -> Training:
+        """The training rows, or a refusal that says what needed them."""
+        if self.training is None:
+            raise HierselError(
+                f"{need} needs the training rows, which a saved model does not hold. "
+                "Give them with hiersel.load(path, data=...), or call predict(data)."
+            )
+        return self.training
+
+    def baseline(self, step: int) -> tuple[Floats, Floats]:
+        """A Cox model's event times, and the log cumulative hazard then of a row whose link is zero."""
+        if step in self.baselines:
+            return self.baselines[step]
+        training = self.rows("Survival at this step")
+        return training.sample.family.baseline(self.model(step).link(training.standard, self.metadata.nobs))

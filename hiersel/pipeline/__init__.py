@@ -1,0 +1,1 @@
+"""A checked call, run from end to end: search, validate, pick."""

@@ -1,0 +1,179 @@
+"""A call's options, checked, as a request."""
+
+from collections import ChainMap
+from collections.abc import Callable, Mapping
+from functools import partial
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hiersel.arrays import Ints
+from hiersel.data.sample import Sample, draw_sample
+from hiersel.data.table import Table
+from hiersel.errors import HierselError, caller, check_choice
+from hiersel.families import FAMILIES
+from hiersel.formula.expressions import Functions
+from hiersel.formula.specification import specify
+from hiersel.pipeline.tracing import Request
+from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
+from hiersel.search.forward.lookahead import scan_is_affordable
+from hiersel.search.forward.path import forward_path
+from hiersel.search.policy import POLICY
+from hiersel.search.problem import Trace
+
+MAX_LAMBDAS = 10_000
+
+Options = Mapping[str, Any]
+Method = tuple[Callable[..., Trace], str, tuple[str, ...]]
+"""A solver, its title, and notes for the summary."""
+
+
+def caller_scope() -> Functions:
+    """The names that the code which called hiersel can see. A formula's functions are looked for there."""
+    frame = caller()[0]
+    return ChainMap(frame.f_locals, frame.f_globals)
+
+
+def check_count(option: str, value: Any, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise HierselError(f"{option}={value!r} is not available. Give a whole number, {least} or more.")
+    return int(value)
+
+
+def check_share(option: str, value: Any) -> float:
+    if not (isinstance(value, Real) and 0 < float(value) < 1):
+        raise HierselError(f"{option}={value!r} is not available. Give a number between 0 and 1.")
+    return float(value)
+
+
+def read_sample(
+    formula: str, data: Any, options: Options, reserved: tuple[Any, ...] = (), scope: Functions | None = None
+) -> Sample:
+    """The rows for a formula. The dot leaves out the columns that the options or `reserved` name."""
+    check_choice("family", options["family"], FAMILIES)
+    check_choice("hierarchy", options["hierarchy"], ("strong", "weak", "none"))
+    check_choice("squares", options["squares"], (True, False))
+    table = Table.of(data)
+    specification = specify(
+        formula,
+        table,
+        hierarchy=options["hierarchy"],
+        squares=options["squares"],
+        force=options["force"],
+        reserved=[
+            name for name in (options["weights"], options.get("folds"), *reserved) if isinstance(name, str)
+        ],
+        scope=caller_scope() if scope is None else scope,
+    )
+    return draw_sample(specification, table, FAMILIES[options["family"]], options["weights"])
+
+
+def read_folds(sample: Sample, folds: Any) -> int | Ints:
+    """A count of folds, or each row's fold as a number."""
+    if not pd.api.types.is_list_like(folds) and not isinstance(folds, str):
+        return check_count("folds", folds, 2)
+    labels, distinct = pd.factorize(sample.per_row("folds", folds))
+    if labels.min() < 0 or len(distinct) < 2:
+        raise HierselError(
+            "folds needs a label for every row, and two different labels at least. Fill them in."
+        )
+    return labels
+
+
+def make_request(method: str, sample: Sample, options: Options) -> Request:
+    """Check the options of "forward", "lasso" or "convex", all of which must be given."""
+    check_choice("criterion", options["criterion"], INFORMATION_CRITERIA + VALIDATION_CRITERIA)
+    for name in options.keys() & {"prune", "refit", "two_stage"}:
+        check_choice(name, options[name], (True, False))
+    max_terms, seed, n_jobs, progress = (
+        options[name] for name in ("max_terms", "seed", "n_jobs", "progress")
+    )
+    if n_jobs is not None and not (isinstance(n_jobs, Integral) and n_jobs):
+        raise HierselError(
+            f"n_jobs={n_jobs!r} is not available. Give a number of workers, or -1 for all cores."
+        )
+    if progress is not None:
+        check_choice("progress", progress, (True, False))
+    solver, title, notes = {"forward": _forward, "lasso": _lasso, "convex": _convex}[method](sample, options)
+    hierarchy = (
+        "without hierarchy" if options["hierarchy"] == "none" else f"under {options['hierarchy']} hierarchy"
+    )
+    return Request(
+        sample,
+        method,
+        f"{title}, {hierarchy}",
+        solver,
+        plain_options(options),
+        options["criterion"],
+        None if max_terms is None else check_count("max_terms", max_terms, 0),
+        read_folds(sample, options["folds"]),
+        None if seed is None else check_count("seed", seed, 0),
+        None if n_jobs is None else int(n_jobs),
+        progress,
+        notes,
+        policy=POLICY,
+    )
+
+
+def plain_options(options: Options) -> dict[str, Any]:
+    """The options as JSON can hold them. One with a value for each row is only recorded as True."""
+    recorded = {name: value for name, value in options.items() if name not in ("n_jobs", "progress")}
+    if not isinstance(recorded.get("force"), str | None):
+        recorded["force"] = list(recorded["force"])
+    for name in recorded.keys() & {"weights", "folds"}:
+        recorded[name] = True if np.ndim(recorded[name]) else recorded[name]
+    return {name: np.asarray(value).tolist() for name, value in recorded.items()}
+
+
+def _forward(sample: Sample, options: Options) -> Method:
+    lookahead, prune, two_stage = options["lookahead"], options["prune"], options["two_stage"]
+    check_choice("lookahead", lookahead, ("auto", True, False))
+    if two_stage and lookahead is True:
+        raise HierselError("A two-stage search does not look ahead. Leave out two_stage or lookahead.")
+    graph = sample.specification.graph
+    looks = bool(lookahead and not two_stage and graph.n_products)
+    all_pairs = lookahead is True or scan_is_affordable(graph, len(sample), POLICY)
+    solver = partial(forward_path, lookahead=looks, all_pairs=all_pairs, prune=prune, two_stage=two_stage)
+    aids = " and ".join(aid for aid, is_used in (("look-ahead", looks), ("pruning", prune)) if is_used)
+    title = ("Two-stage forward selection" if two_stage else "Forward selection") + (aids and f" with {aids}")
+    note = "The look-ahead searched all pairs."
+    if not all_pairs:
+        note = (
+            "The look-ahead searched only squares and pairs with one variable in the model, since all pairs "
+            "would take long. lookahead=True searches them all."
+        )
+    return solver, title, (note,) if looks else ()
+
+
+def read_lambdas(lambdas: Any) -> list[float] | None:
+    if lambdas is None:
+        return None
+    values = pd.Series(lambdas).to_numpy() if isinstance(lambdas, list | tuple) else np.atleast_1d(lambdas)
+    is_numeric = values.ndim == 1 and values.dtype.kind in "fiu"
+    if not (is_numeric and 0 < len(values) <= MAX_LAMBDAS and np.all(np.isfinite(values) & (values >= 0))):
+        raise HierselError(
+            f"lambdas must be from 1 to {MAX_LAMBDAS:,} finite numbers, none negative. Correct them."
+        )
+    return values.astype(float).tolist()
+
+
+def _lasso(sample: Sample, options: Options) -> Method:
+    from hiersel.search.lasso.path import lasso_path  # loads numba
+
+    names = {"lasso": "Lasso", "mcp": "MCP", "scad": "SCAD"}
+    check_choice("penalty", options["penalty"], names)
+    own = {name: options[name] for name in ("penalty", "refit", "prune", "two_stage")}
+    title = names[options["penalty"]] + (" in two stages" if options["two_stage"] else " path")
+    if options["refit"]:
+        title += ", refitted and pruned" if options["prune"] else ", refitted"
+    return partial(lasso_path, lambdas=read_lambdas(options["lambdas"]), **own), title, ()
+
+
+def _convex(sample: Sample, options: Options) -> Method:
+    from hiersel.search.convex.path import convex_path  # loads numba
+
+    check_choice("hierarchy", options["hierarchy"], ("strong", "weak"))
+    solver = partial(convex_path, lambdas=read_lambdas(options["lambdas"]), refit=options["refit"])
+    return solver, "Convex hierarchical lasso" + ", refitted" * options["refit"], ()

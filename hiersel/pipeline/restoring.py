@@ -1,0 +1,49 @@
+"""A saved model back to its training rows, if the caller has them."""
+
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+
+from hiersel.data.table import Table
+from hiersel.errors import HierselError
+from hiersel.formula.expressions import Functions
+from hiersel.formula.specification import specify
+from hiersel.model import schema
+from hiersel.model.fit import BaseFit
+from hiersel.model.path import Training
+from hiersel.pipeline.options import read_sample
+
+AnyFit = TypeVar("AnyFit", bound=BaseFit)
+
+
+def with_rows(fit: AnyFit, data: Any, weights: Any = None, functions: Functions | None = None) -> AnyFit:
+    """The fit with its training rows, once these have been shown to give its deviance."""
+    path, table = fit.path, Table.of(data).detached()
+    metadata, options = path.metadata, dict(path.metadata.options)
+    if weights is not None or options["weights"] is True:
+        if weights is None:
+            raise HierselError(
+                "The fit had a vector of weights, which is not saved. Give it again as weights=."
+            )
+        options["weights"] = weights
+    # The formula comes from a file, so it is vetted before any of it is evaluated.
+    scope = {**path.coding.functions, **(functions or {})}
+    written = specify(metadata.formula, table, force=options["force"], scope=scope)
+    sources = [*written.sources, *written.offsets, *filter(None, [written.response])]
+    for source in sources:
+        schema.check_plain(source)
+    sample = read_sample(metadata.formula, table, options, scope=schema.find_functions(sources, scope))
+    family = sample.family
+    standard = path.coding.standard(path.coding.variables, sample.table)
+    deviance = family.as_given(family.deviance(fit.model.link(standard, len(sample)) - family.origin))
+    is_same = np.isclose(deviance, fit.record.deviance, rtol=1e-5, atol=1e-8 * abs(metadata.null_deviance))
+    if (
+        not is_same
+        or len(sample) != metadata.nobs
+        or len(sample.specification.sources) != len(path.graph.classes)
+    ):
+        raise HierselError(
+            "These are not the data that the model was fitted on. For new rows, use predict(data)."
+        )
+    return replace(fit, path=replace(path, training=Training(sample, standard)))

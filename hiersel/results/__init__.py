@@ -1,1 +1,0 @@
-"""What a search returns: the path, the fit at one step, their tables, and the saved file."""

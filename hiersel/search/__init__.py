@@ -1,0 +1,1 @@
+"""A problem in, the steps of a path out."""

@@ -1,0 +1,1 @@
+"""The convex hierarchical lasso of Bien, Taylor and Tibshirani (docs/convex.md)."""

@@ -1,0 +1,1 @@
+"""Forward selection under marginality (docs/methods.md)."""

@@ -1,0 +1,1 @@
+"""The lasso path under marginality (docs/methods.md)."""

@@ -1,0 +1,134 @@
+"""What a solver is given, and the steps that it returns."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from hiersel.arrays import Floats
+from hiersel.columns.design import Design
+from hiersel.columns.scan import Scanner
+from hiersel.errors import HierselError
+from hiersel.families import Family
+from hiersel.search.criteria import Criteria
+from hiersel.search.policy import Policy
+from hiersel.search.store import Store
+from hiersel.terms.graph import TermGraph
+from hiersel.terms.marginality import Hierarchy, Term, TermSet
+
+MAX_LISTED_TERMS = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One search of `graph`.
+
+    `criterion` is the information criterion that guides it. When cross-validation will choose the step,
+    `thorough` asks for a longer path, and `is_fold` says that only the coefficients will be read.
+    `advance` is called once per step, for the progress bar.
+    """
+
+    design: Design
+    family: Family
+    graph: TermGraph
+    hierarchy: Hierarchy
+    forced: TermSet
+    policy: Policy
+    criterion: str = "ebic"
+    thorough: bool = False
+    is_fold: bool = False
+    max_terms: int | None = None
+    n_jobs: int | None = None
+    progress: bool | None = False
+    advance: Callable[[], None] = lambda: None
+
+    @cached_property
+    def store(self) -> Store:
+        return Store(self.design, self.family)
+
+    @cached_property
+    def scanner(self) -> Scanner:
+        return Scanner(self.design, self.graph, self.n_jobs, self.progress)
+
+    def criteria(self, by_subsets: bool = False) -> Criteria:
+        return Criteria(self.family.n, self.graph, self.hierarchy, self.forced, self.policy, by_subsets)
+
+    def admitting(self, model: TermSet) -> TermSet:
+        """The terms of a model that decide which products it admits."""
+        order = 0 if self.hierarchy == "none" else self.graph.order
+        return frozenset([term for term in model if len(term) < order])
+
+    def fits(self, model: TermSet) -> bool:
+        """Whether the model keeps within `max_terms`."""
+        return self.max_terms is None or len(model) <= self.max_terms
+
+
+def check_listable(graph: TermGraph, hierarchy: Hierarchy) -> None:
+    """Pairs are scanned, but higher terms are listed, and without a hierarchy that is all of them."""
+    higher = graph.n_products - graph.counts[2]
+    if hierarchy == "none" and higher > MAX_LISTED_TERMS:
+        raise HierselError(
+            f"With hierarchy='none' all {higher:,} terms of order three or more would be tried, and the "
+            f"limit is {MAX_LISTED_TERMS:,}. Use hierarchy='strong', or a lower power."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """One model of a path. `coefs` are on the terms' standardised columns, in the order of `terms`.
+
+    `deviance` and `dispersion` are as R reports them, and `scores` has each information criterion. `move`
+    says how the step was reached, and `reasons` why a term entered or left where that differs. `separated`
+    are the terms whose estimates would be infinite, so that refitted `coefs` are Firth's. A step that rests
+    on a few rows, or is too large, is not `eligible`.
+    """
+
+    terms: tuple[Term, ...]
+    coefs: Floats
+    intercept: float
+    deviance: float
+    log_likelihood: float
+    rank: int
+    scores: Mapping[str, float]
+    lam: float | None = None
+    move: str = "penalty"
+    reasons: Mapping[Term, str] = field(default_factory=dict)
+    dispersion: float = 1.0
+    separated: tuple[Term, ...] = ()
+    refitted: bool = True
+    converged: bool = True
+    eligible: bool = True
+
+    @classmethod
+    def of(
+        cls,
+        family: Family,
+        terms: Sequence[Term],
+        coefs: Floats,
+        intercept: float,
+        deviance: float,
+        **rest: Any,
+    ) -> "Step":
+        """From the intercept, deviance and dispersion as the solvers have them."""
+        rest["dispersion"] *= family.unit if family.is_quadratic else 1
+        likelihood = family.log_likelihood(deviance)
+        return cls(
+            tuple(terms), coefs, family.origin + intercept, family.as_given(deviance), likelihood, **rest
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Validation:
+    """The held-out loss of each step, and its standard error over the folds."""
+
+    loss: Floats
+    se: Floats
+    folds: int
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """What a solver returns. Only a solver that runs its own folds has a `validation`."""
+
+    steps: Sequence[Step]
+    validation: Validation | None = None

@@ -1,0 +1,145 @@
+"""The unpenalised fit of one model, and its record as a step."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from hiersel.arrays import Floats, Ints, ranges_of, sum_by_block
+from hiersel.families.gaussian import Gaussian
+from hiersel.search.algebra import inverse_root
+from hiersel.search.criteria import Criteria
+from hiersel.search.newton import newton
+from hiersel.search.problem import Problem, Step
+from hiersel.terms.marginality import Term, TermSet, in_order
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """A fitted model. Its columns are the store's `slots`, with term i's from `starts[i]`.
+
+    `whitening` makes those columns orthonormal, and `root` does so under the family's information: rootᵀ·root
+    is the coefficients' covariance. Under separation all is as in the limit, and `runaway` is the direction
+    in which the coefficients grow. `linear` is the linear predictor, if the fit needed it.
+    """
+
+    problem: Problem
+    model: TermSet
+    terms: tuple[Term, ...]
+    slots: Ints
+    starts: Ints
+    whitening: Floats
+    root: Floats
+    coefs: Floats
+    intercept: float
+    deviance: float
+    linear: Floats | None = None
+    runaway: Floats | None = None
+    converged: bool = True
+
+    @property
+    def rank(self) -> int:
+        return len(self.whitening)
+
+    @property
+    def is_exact(self) -> bool:
+        return self.problem.family.is_exact(self.deviance)
+
+    @cached_property
+    def eta(self) -> Floats:
+        return self.problem.store.combine(self.slots, self.coefs) if self.linear is None else self.linear
+
+    @cached_property
+    def gradient(self) -> Floats:
+        """The rows' slopes: weighted residuals."""
+        return self.problem.family.slopes(self.eta)[0]
+
+    @cached_property
+    def misfit(self) -> float:
+        return self.problem.family.misfit(self.deviance, self.linear)
+
+    @cached_property
+    def dispersion(self) -> float:
+        return self.problem.family.dispersion(self.deviance, self.linear, self.rank)
+
+    @cached_property
+    def columns_of(self) -> dict[Term, range]:
+        return dict(zip(self.terms, ranges_of(self.starts)))
+
+    def misfit_change(self, change: Floats) -> Floats:
+        """What changes in the deviance would do to the misfit."""
+        return self.problem.family.misfit_change(self.deviance, change, max(self.dispersion, 1))
+
+
+def refit(problem: Problem, model: TermSet, near: Estimate | None = None) -> Estimate:
+    """Fit a model by maximum likelihood, starting from a similar one. Aliased columns share their effect."""
+    store, family, terms = problem.store, problem.family, in_order(model)
+    store.add(terms)
+    slots, starts = store.slots(terms)
+    whitening = inverse_root(store.gram.take(slots, axis=0).take(slots, axis=1))
+    columns = problem, model, terms, slots, starts, whitening
+    if isinstance(family, Gaussian):
+        parts = whitening @ store.response[slots]
+        coefs, deviance = parts @ whitening, family.null_deviance - family.total * float(parts @ parts)
+        # The Gram matrix loses digits when the fit is close or the columns are nearly aliased.
+        if deviance < 1e-5 * max(family.null_deviance, family.total * float(coefs @ coefs)):
+            for _ in range(2):
+                residual = problem.design.share * (family.y - store.combine(slots, coefs))
+                coefs = coefs + whitening @ (store.values @ residual)[slots] @ whitening
+            deviance = family.deviance(store.combine(slots, coefs))
+        return Estimate(*columns, whitening / family.total**0.5, coefs, 0.0, deviance)
+
+    X, guesses = whitening @ store.values[slots], [(np.zeros(len(whitening)), family.start())]
+    if near is not None and near.runaway is None:
+        weighted = near.eta * family.weights / family.total
+        guesses.append((X @ weighted, float(weighted.sum())))
+    fit = newton(family, X, *min(guesses, key=lambda start: family.deviance(start[0] @ X + start[1])))
+    deviance = family.deviance(fit.eta)
+    runaway = None if fit.runaway is None else fit.runaway @ whitening
+    return Estimate(
+        *columns, fit.root @ whitening, fit.coefs @ whitening, fit.intercept, deviance, fit.eta, runaway,
+        fit.converged,
+    )  # fmt: skip
+
+
+def _firth(estimate: Estimate) -> tuple[Floats, float, float]:
+    """Coefficients, intercept and deviance under Jeffreys' prior, which keeps them finite."""
+    from scipy.optimize import minimize
+
+    family = estimate.problem.family
+    X = estimate.whitening @ estimate.problem.store.values[estimate.slots]
+
+    def objective(point: Floats) -> tuple[float, Floats]:
+        eta = point[1:] @ X + point[0]
+        local = family.quadratic(X, eta)
+        values, vectors = np.linalg.eigh(local.information)
+        values = np.maximum(values, 1e-12 * values.max(initial=0) + 1e-200)
+        whitened = (vectors / np.sqrt(values)).T @ (X - local.centre[:, None])
+        g = local.g + family.firth(whitened, eta, local.h)
+        log_det = np.log(values).sum() + family.has_intercept * np.log(local.h.sum())
+        return (family.deviance(eta) - log_det) / 2, -np.append(family.has_intercept * g.sum(), X @ g)
+
+    start = np.append(family.start(), np.zeros(len(X)))
+    options = {"ftol": 1e-15, "gtol": 1e-8, "maxcor": 50, "maxiter": 1000}
+    point = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
+    return point[1:] @ estimate.whitening, float(point[0]), family.deviance(point[1:] @ X + point[0])
+
+
+def refitted_step(estimate: Estimate, criteria: Criteria, **details: Any) -> Step:
+    """The step of an unpenalised fit. A separated model is scored by its limit, with Firth's coefficients."""
+    family = estimate.problem.family
+    coefs, intercept, deviance, separated = estimate.coefs, estimate.intercept, estimate.deviance, []
+    if estimate.runaway is not None:
+        coefs, intercept, deviance = _firth(estimate)
+        growth = sum_by_block(estimate.runaway**2, estimate.starts)
+        separated = [estimate.terms[i] for i in np.argsort(-growth) if growth[i] > 0.1 * growth.max()]
+    return Step.of(
+        *(family, estimate.terms, coefs, intercept, deviance),
+        rank=estimate.rank,
+        scores=criteria.scores(estimate.misfit, estimate.model, estimate.rank),
+        dispersion=estimate.dispersion,
+        separated=tuple(separated),
+        converged=estimate.converged,
+        **details,
+    )

@@ -1,0 +1,1 @@
+"""Terms, their parents, and the graph of those that a formula offers."""
