@@ -153,7 +153,8 @@ class Table:
 def _slab(frame: pd.DataFrame, columns: Ints, dtypes: Any) -> Floats:
     """Some numeric columns as rows. Those of one numpy type keep it."""
     is_run = columns[-1] - columns[0] == len(columns) - 1
-    part = frame.iloc[:, slice(columns[0], columns[-1] + 1) if is_run else columns]
+    at = slice(columns[0], columns[-1] + 1) if is_run else columns
+    part = frame if len(columns) == frame.shape[1] else frame.iloc[:, at]
     kinds = set(dtypes[columns])
     if all(isinstance(kind, np.dtype) for kind in kinds):
         return part.to_numpy(dtype=None if len(kinds) == 1 else float).T

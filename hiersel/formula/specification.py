@@ -30,6 +30,7 @@ class Specification:
     """The response, the offsets, the variables (`sources[j]` is variable j) and their term graph.
 
     `written` is the graph as the formula wrote it, and `graph` adds the parents that the hierarchy needs.
+    `curved` are the variables whose curves are asked for by name.
     """
 
     formula: str
@@ -42,6 +43,7 @@ class Specification:
     forced: TermSet
     hierarchy: Hierarchy
     functions: dict[str, Callable[..., Any]]
+    curved: frozenset[int] = frozenset()
 
     @cached_property
     def labels(self) -> list[str]:

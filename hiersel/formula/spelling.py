@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from hiersel.terms.marginality import Term
+from hiersel.terms.marginality import Curve, Term
 
 QUOTED = r"""`(?:\\.|[^`\\])*`|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'"""
 """A name in backticks, or a string."""
@@ -48,7 +48,9 @@ def spell_value(value: object) -> str:
 
 
 def spell_term(term: Term, labels: Sequence[str] | Mapping[int, str]) -> str:
-    """A term as R labels it: `a`, `a:b`, `I(a^2)`."""
+    """A term as R labels it: `a`, `a:b`, `I(a^2)`, `s(a)`."""
     if len(term) == 1:
         return labels[term[0]]
+    if isinstance(term, Curve):
+        return f"s({labels[term[0]]})"
     return ":".join(labels[j] if k == 1 else f"I({labels[j]}^{k})" for j, k in Counter(term).items())

@@ -16,6 +16,7 @@ from formulaic.transforms import poly as orthogonal_polynomials
 
 from hiersel.arrays import Floats
 from hiersel.errors import counted
+from hiersel.splines import b_splines, natural_splines
 
 State = dict[str, Any]
 MAX_BASIS = 100
@@ -58,10 +59,8 @@ def poly(x: Any, degree: int = 1, raw: bool = False, *, _state: State) -> Floats
     return basis
 
 
-def _splines(x: Floats, inner: int, knots: Any, boundary: Any, degree: int, state: State) -> Any:
-    """Every B-spline on the knots, as one function that continues its end pieces."""
-    from scipy.interpolate import BSpline
-
+def _knots(x: Floats, inner: int, knots: Any, boundary: Any, degree: int, state: State) -> list[float]:
+    """The knots with both ends. The state repeats each end as a B-spline of this degree does."""
     if not state:
         _check_width(max(inner, 0) + degree)
         low, high = (x.min(), x.max()) if boundary is None else sorted(boundary)
@@ -74,25 +73,19 @@ def _splines(x: Floats, inner: int, knots: Any, boundary: Any, degree: int, stat
             else:
                 knots = within
         state["knots"] = np.sort([*[low, high] * (degree + 1), *np.atleast_1d(knots)]).astype(float).tolist()
-    return BSpline(state["knots"], np.eye(len(state["knots"]) - degree - 1), degree)
+    return state["knots"][degree : len(state["knots"]) - degree]
 
 
 def bs(
     x: Any, df: int = 0, knots: Any = None, degree: int = 3, Boundary_knots: Any = None, *, _state: State
 ) -> Floats:
     x = _numbers(x)
-    return _splines(x, df - degree, knots, Boundary_knots, degree, _state)(x)[:, 1:]
+    return b_splines(_knots(x, df - degree, knots, Boundary_knots, degree, _state), degree)(x)[:, 1:]
 
 
 def ns(x: Any, df: int = 1, knots: Any = None, Boundary_knots: Any = None, *, _state: State) -> Floats:
     x = _numbers(x)
-    splines = _splines(x, df - 1, knots, Boundary_knots, 3, _state)
-    ends = _state["knots"][0], _state["knots"][-1]
-    inside = np.clip(x, *ends)
-    basis = splines(inside) + splines(inside, nu=1) * (x - inside)[:, None]
-    # Natural splines are the combinations without curvature at either end.
-    straight = np.linalg.qr(splines(ends, nu=2)[:, 1:].T, mode="complete")[0][:, 2:]
-    return basis[:, 1:] @ straight
+    return natural_splines(x, _knots(x, df - 1, knots, Boundary_knots, 3, _state))
 
 
 def as_factor(x: Any) -> pd.Categorical:

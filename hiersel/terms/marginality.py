@@ -17,6 +17,41 @@ TermSet = frozenset[Term]
 Hierarchy = Literal["strong", "weak", "none"]
 
 
+class Curve(tuple[int, ...]):
+    """`s(x)`: what a natural spline with `df` degrees of freedom adds to the line in one variable.
+
+    It reads as (j, j), so that like the square it is a child of the variable, but it equals no other term.
+    A `df` of zero stands for the curve at any fineness.
+    """
+
+    df: int
+
+    def __new__(cls, j: int, df: int = 0) -> "Curve":
+        curve = super().__new__(cls, (j, j))
+        curve.df = df
+        return curve
+
+    def __getnewargs__(self) -> tuple[int, int]:
+        return self[0], self.df
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Curve) and self[0] == other[0] and self.df == other.df
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __hash__(self) -> int:
+        return hash((self[0], -self.df - 3))
+
+    def __repr__(self) -> str:
+        return f"Curve({self[0]}, {self.df})"
+
+
+def is_interaction(term: Term) -> bool:
+    """Whether it is a product of different variables."""
+    return term[0] != term[-1]
+
+
 @lru_cache(maxsize=2**16)
 def parents(term: Term) -> tuple[Term, ...]:
     """The terms one order lower. A main effect has none."""
@@ -25,24 +60,23 @@ def parents(term: Term) -> tuple[Term, ...]:
 
 def with_ancestors(terms: Iterable[Term]) -> TermSet:
     """The smallest strongly hierarchical model that holds the terms."""
-    return frozenset(
-        part for term in terms for k in range(1, len(term) + 1) for part in itertools.combinations(term, k)
-    )
+    whole = frozenset(terms)
+    return whole.union(part for t in whole for k in range(1, len(t)) for part in itertools.combinations(t, k))
 
 
 def in_order(terms: Iterable[Term]) -> tuple[Term, ...]:
-    """Parents first, then formula order, with squares after the other products of their order."""
+    """Parents first, then formula order, with squares and curves after the other products of their order."""
     return tuple(sorted(terms, key=_position))
 
 
 @lru_cache(maxsize=2**16)
-def _position(term: Term) -> tuple[int, int, Term]:
-    return len(term), -len(set(term)), term
+def _position(term: Term) -> tuple[int, int, Term, int]:
+    return len(term), -len(set(term)), tuple(term), getattr(term, "df", -1)
 
 
 def is_admitted(term: Term, model: TermSet | set[Term], hierarchy: Hierarchy) -> bool:
-    """Whether the model has the parents that the term needs."""
-    if len(term) == 1 or hierarchy == "none":
+    """Whether the model has the parents that the term needs. A curve always needs its line."""
+    if len(term) == 1 or (hierarchy == "none" and not isinstance(term, Curve)):
         return True
     return model.issuperset(parents(term)) if hierarchy == "strong" else not model.isdisjoint(parents(term))
 
