@@ -24,6 +24,8 @@ class Table:
 
     The numeric columns are the rows of `slabs`, which are views of the caller's frame where pandas allows.
     `numbers[j]` is column j's place among those rows, or −1 if it is one of the `others`.
+    `origins` are the columns behind each one that R computed. They are empty where that is not known, as for
+    a block, whose own columns are different variables.
     """
 
     position: Mapping[Any, int]
@@ -32,6 +34,7 @@ class Table:
     slabs: Sequence[Floats]
     logical: frozenset[str]
     others: Mapping[str, pd.Series | Floats]
+    origins: Mapping[str, frozenset[str]]
     rows: Ints | None = None
 
     @classmethod
@@ -60,6 +63,7 @@ class Table:
             [_slab(frame, numeric[start : start + width], dtypes) for start in range(0, len(numeric), width)],
             frozenset(names[j] for j in np.flatnonzero(kinds == "b")),
             {names[j]: _own(frame.iloc[:, j], names[j]) for j in np.flatnonzero(~is_number)} | others,
+            dict.fromkeys(others, frozenset()),
         )
 
     def detached(self) -> "Table":

@@ -16,7 +16,7 @@ from hiersel.formula.specification import Specification, specify
 from hiersel.formula.spelling import spell_term
 from hiersel.formula.syntax import columns_of
 from hiersel.terms.graph import TermGraph
-from hiersel.terms.marginality import Hierarchy, Term, TermSet, in_order, parents
+from hiersel.terms.marginality import Curve, Hierarchy, Term, TermSet, in_order, parents
 
 MAX_LISTED = 1_000_000
 MAX_SUBMODELS = 100_000
@@ -74,7 +74,7 @@ class FormulaGraph:
     @property
     def size(self) -> int:
         """How many terms there are, without the intercept."""
-        return self._graph.size
+        return self._graph.size + len(self._curves)
 
     @property
     def variables(self) -> list[str]:
@@ -84,7 +84,7 @@ class FormulaGraph:
     @property
     def terms(self) -> list[str]:
         """Every term, parents first, if there are at most a million."""
-        return self._spell(_listed(self._graph))
+        return self._spell(self._terms)
 
     def __len__(self) -> int:
         return self.size
@@ -110,7 +110,9 @@ class FormulaGraph:
         >>> term_graph("y ~ a * (b + c)").children("a")
         ['a:b', 'a:c', 'I(a^2)']
         """
-        return self._spell(self._graph.children(self._require(term)))
+        parent = self._require(term)
+        curves = [curve for curve in self._curves if parent in parents(curve)]
+        return self._spell([] if isinstance(parent, Curve) else self._graph.children(parent) + curves)
 
     def missing_parents(
         self, terms: str | Sequence[str] | None = None, hierarchy: Hierarchy = "strong"
@@ -161,17 +163,26 @@ class FormulaGraph:
         )
         if len(self._graph.classes) > np.log2(MAX_SUBMODELS):
             raise refusal
-        terms = _listed(self._graph)
+        terms = self._terms
         number = {term: i for i, term in enumerate(terms)}
         models: list[tuple[int, ...]] = [()]
         for i, term in enumerate(terms):
             needs = {number[parent] for parent in parents(term)}
             fewest = {"strong": len(needs), "weak": min(len(needs), 1), "none": 0}[hierarchy]
+            fewest = 1 if isinstance(term, Curve) else fewest
             models += [(*model, i) for model in models if len(needs.intersection(model)) >= fewest]
             if len(models) > MAX_SUBMODELS:
                 raise refusal
         names = self._spell(terms)
         return [[names[i] for i in model] for model in sorted(models, key=lambda each: (len(each), each))]
+
+    @property
+    def _curves(self) -> list[Term]:
+        return [Curve(j) for j in sorted(self._specification.curved)]
+
+    @property
+    def _terms(self) -> tuple[Term, ...]:
+        return in_order([*_listed(self._graph), *self._curves])
 
     def _spell(self, terms: Iterable[Term]) -> list[str]:
         return [spell_term(term, self._specification.labels) for term in terms]
@@ -190,11 +201,15 @@ class FormulaGraph:
 
     def _find(self, text: str) -> Term | None:
         written = specify(text, None, hierarchy="none", squares=False)
+        if len(written.sources) > 1 and not written.graph.size:  # a variable with a function of itself
+            return None
         if written.graph.size != 1:
             raise HierselError(f"{text!r} is not one term. Write one such as 'a', 'a:b' or 'I(a^2)'.")
         if not all(source in self._numbers for source in written.sources):
             return None
         term = tuple(sorted(self._numbers[written.sources[j]] for j in next(written.graph.terms())))
+        if written.curved:
+            return Curve(term[0]) if term[0] in self._specification.curved else None
         return term if term in self._graph else None
 
     def _require(self, text: str) -> Term:
@@ -206,6 +221,7 @@ class FormulaGraph:
     def _census(self) -> str:
         counts, squares = self._graph.counts, int(self._graph.squares.sum())
         kinds = {"main effect": counts[1], "pair": counts[2] - squares, "square": squares}
+        kinds["curve"] = len(self._curves)
         kinds |= {f"{order}-way product": counts[order] for order in sorted(counts) if order > 2}
         parts = ", ".join(counted(count, kind) for kind, count in kinds.items() if count)
         return f"{counted(self.size, 'term')}: {parts or 'only the intercept'}"
@@ -214,10 +230,11 @@ class FormulaGraph:
         lines = [f"Term graph of {_shorten(self._specification.formula, 80)}", self._census]
         if self.size <= 40:
             lines += [f"  {', '.join(self._spell(row))}" for row in _rows(self._graph, self.size)]
+            lines += [f"  {', '.join(self._spell(self._curves))}"] if self._curves else []
         if added := self._specification.added.size:
             names = ", ".join(self._specification.added_parents(6)) + (", ..." if added > 6 else "")
             lines.append(f"Not hierarchical as written. Strong hierarchy adds {names}.")
-        return "\n".join(lines)
+        return "\n".join([*lines, *self._specification.notes])
 
     def _repr_svg_(self) -> str:
         p, shown = len(self._graph.classes), 0

@@ -148,10 +148,8 @@ def parse_expression(text: str, columns: Container[str] | None) -> Expression:
             python = f" {token}"
         elif kind == "sign" or (token in _R_SIGNS and not is_column):
             sign = _R_SIGNS.get(token, token)
-            python = "[:," if (sign, after) == ("[", ",") else _PYTHON_SIGNS.get(sign, f" {sign}")
+            python = "[..." if (sign, after) == ("[", ",") else _PYTHON_SIGNS.get(sign, f" {sign}")
             shown = ", " if sign == "," else f" {sign} " if sign in _SPACED and follows_value else sign
-            if (before[1], sign) == ("[", ","):
-                python = "-1+"  # R's m[, 1] counts columns from 1
         elif after == "=":
             python = token.replace(".", "_")
         elif not head and follows_value:
@@ -174,7 +172,7 @@ def parse_expression(text: str, columns: Container[str] | None) -> Expression:
         r_code.append(shown if in_r == token else in_r)
         code.append(python)
 
-    source = "".join(code).strip()
+    source = "".join(code).strip().replace(" ,drop = False ]", " ]")  # rows are never dropped here
     try:
         _compile(source)
     except (SyntaxError, ValueError) as error:
@@ -208,7 +206,18 @@ def _as_number(value: Any) -> Any:
     return np.asarray(value, dtype=float) if isinstance(value, list | tuple | str) else value
 
 
+def _columns(matrix: Any, index: Any) -> Any:
+    """R's `m[, k]`, which counts from 1. Negative numbers leave those columns out."""
+    matrix, index = np.asarray(matrix), np.asarray(index).astype(int)
+    if np.all(index < 0):
+        return np.delete(matrix, -index - 1, axis=1)
+    if np.any(index <= 0):
+        raise ValueError("columns are counted from 1, and are either all kept or all left out")
+    return matrix[:, index - 1]
+
+
 _OPERATORS = {
+    "_columns": _columns,
     "_number": _as_number,
     "_power": np.float_power,
     "_and": lambda *values: reduce(np.logical_and, values),
@@ -253,6 +262,13 @@ class _Vectorise(ast.NodeTransformer):
             for a, sign, b in zip(sides, node.ops, sides[1:])
         ]
         return _apply("_and", *tests)
+
+    def visit_Subscript(self, node: ast.Subscript) -> ast.expr:
+        self.generic_visit(node)
+        match node.slice:
+            case ast.Tuple([ast.Constant(value=first), index]) if first is ...:
+                return _apply("_columns", node.value, index)
+        return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         self.generic_visit(node)

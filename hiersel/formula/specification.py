@@ -1,18 +1,19 @@
 """What a formula asks for, given only the names of the columns."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from typing import Any, Protocol
 
-from hiersel.errors import HierselError
+from hiersel.errors import HierselError, listing
 from hiersel.formula.expansion import expand
 from hiersel.formula.expressions import Expression, Functions
+from hiersel.formula.relatives import Relatives, find_relatives
 from hiersel.formula.spelling import spell_name, spell_term
 from hiersel.formula.syntax import Source, Square, Syntax, columns_of, label_of, parse
 from hiersel.terms.graph import TermGraph
-from hiersel.terms.marginality import Hierarchy, TermSet, in_order, with_ancestors
+from hiersel.terms.marginality import Curve, Hierarchy, TermSet, in_order, with_ancestors
 
 MAX_FORCED = 5000
 
@@ -22,6 +23,8 @@ class Schema(Protocol):
 
     @property
     def position(self) -> Mapping[Any, int]: ...
+    @property
+    def origins(self) -> Mapping[str, frozenset[str]]: ...
     def require(self, names: Iterable[str]) -> None: ...
 
 
@@ -30,7 +33,8 @@ class Specification:
     """The response, the offsets, the variables (`sources[j]` is variable j) and their term graph.
 
     `written` is the graph as the formula wrote it, and `graph` adds the parents that the hierarchy needs.
-    `curved` are the variables whose curves are asked for by name.
+    `curved` are the variables whose curves are asked for by name, and `uncurved` those whose curves are
+    removed. `notes` say, in sentences, what the formula wrote and is not offered.
     """
 
     formula: str
@@ -44,6 +48,8 @@ class Specification:
     hierarchy: Hierarchy
     functions: dict[str, Callable[..., Any]]
     curved: frozenset[int] = frozenset()
+    uncurved: frozenset[int] = frozenset()
+    notes: tuple[str, ...] = ()
 
     @cached_property
     def labels(self) -> list[str]:
@@ -87,6 +93,7 @@ def specify(
     dot: list[str] = []
     if table is not None:
         table.require(name for source in outcome + mentioned for name in columns_of(source))
+        table.require(name for source in syntax.curves for name in columns_of(source))
         taken = {name for source in outcome for name in columns_of(source)}.union(reserved)
         dot = [name for name in table.position if name not in taken] if len(mentioned) < len(atoms) else []
     elif len(mentioned) < len(atoms):
@@ -116,18 +123,45 @@ def specify(
         for square in expansion.automatic.patterns
         if hierarchy == "none" or ((square[0][0], 1),) in graph.patterns
     }
+    sources, graph = expansion.sources, graph.including(automatic)
+    curves = syntax.curves | {source: True for source, is_added in forcing.curves.items() if is_added}
+    named = {j: source for j, source in enumerate(sources if curves else ()) if source in curves}
+    curved = frozenset(j for j, source in named.items() if curves[source] and graph.mains[j])
+    forced_curves = [Curve(j) for j in curved if forcing.curves.get(sources[j])]
+    relatives = _relatives(sources, graph, forced, {} if table is None else table.origins)
     return Specification(
         formula,
         syntax.response,
         tuple(syntax.offsets),
-        expansion.sources,
+        sources,
         expansion.squared,
-        expansion.offered.including(automatic),
-        graph.including(automatic),
-        with_ancestors(forced.terms()),
+        relatives.apart(expansion.offered.including(automatic), forced),
+        relatives.apart(graph, forced),
+        with_ancestors([*forced.terms(), *forced_curves]),
         hierarchy,
         functions,
+        curved,
+        frozenset(j for j, source in named.items() if not curves[source]),
+        tuple(_notes(sources, relatives)),
     )
+
+
+def _relatives(
+    sources: list[Source], graph: TermGraph, forced: TermGraph, origins: Mapping[str, frozenset[str]]
+) -> Relatives:
+    def reads(source: Source) -> frozenset[str]:
+        each = [origins.get(name, {name}) for name in columns_of(source)]
+        return frozenset[str]().union(*each) if all(each) else frozenset()
+
+    computed = {each: reads(each) for each in sources if not isinstance(each, str) or each in origins}
+    among = set[Source](computed).union(*computed.values())
+    variables = [j for j, source in enumerate(sources if among else ()) if source in among]
+    return find_relatives(graph, forced, variables, lambda j: reads(sources[j]))
+
+
+def _notes(sources: list[Source], relatives: Relatives) -> Iterator[str]:
+    if groups := [" with ".join(label_of(sources[j]) for j in group) for group in relatives.groups]:
+        yield f"Not crossed unless forced, since they are functions of the same columns: {listing(groups)}."
 
 
 def _parse_force(force: str | Sequence[str] | None, names: Collection[str] | None) -> Syntax:

@@ -35,9 +35,9 @@ def backticked(name: str) -> str:
 
 
 def spell_name(name: str) -> str:
-    """A column's name, in backticks unless R reads it bare."""
+    """A column's name, in backticks unless R reads it bare and no table could take it for the intercept."""
     bare = _BARE.fullmatch(name) and (name.isascii() or all(c.isascii() or c.isalpha() for c in name))
-    return name if bare and name not in _RESERVED else backticked(name)
+    return name if bare and name not in _RESERVED and name != "Intercept" else backticked(name)
 
 
 def spell_value(value: object) -> str:

@@ -7,6 +7,7 @@ by `+` becomes one leaf, however long it is.
 import re
 from collections.abc import Container, Generator, Iterable
 from dataclasses import dataclass, field
+from enum import Enum, auto
 
 from formulaic.errors import FormulaicError
 from formulaic.parser.algos import tokenize, tokens_to_ast
@@ -15,6 +16,7 @@ from formulaic.parser.types import ASTNode, Operator, OperatorResolver, Token
 from hiersel.errors import HierselError
 from hiersel.formula.expressions import Expression, parse_expression
 from hiersel.formula.spelling import QUOTED, WORD, backticked, spell_name, unquote
+from hiersel.formula.unsupported import check_supported, refuse_bar, refuse_curve
 
 MAX_RANGE = 1_000_000
 
@@ -74,12 +76,26 @@ Node = Leaf | Sum | Crossing | Power
 
 @dataclass
 class Syntax:
-    """A parsed formula. `leaves` are in the order written."""
+    """A parsed formula. `leaves` are in the order written.
+
+    `s(x)` stands in the tree as `x`, and `curves` says whether it was last added or removed. `removed` are
+    the other variables that are subtracted on their own.
+    """
 
     response: Source | None = None
     tree: Node = field(default_factory=lambda: Sum([]))
     leaves: list[Leaf] = field(default_factory=list)
     offsets: list[Expression] = field(default_factory=list)
+    curves: dict[Source, bool] = field(default_factory=dict)
+    removed: set[Atom | None] = field(default_factory=set)
+
+
+class _Role(Enum):
+    """What becomes of a part of the formula."""
+
+    ADDED = auto()
+    REMOVED = auto()
+    IN_REMOVED_PRODUCT = auto()
 
 
 class _ROperators(OperatorResolver):
@@ -98,6 +114,8 @@ class _ROperators(OperatorResolver):
 
     def resolve(self, token: Token) -> Generator[tuple[Token, Iterable[Operator]], None, None]:
         sign = token.token if token.token.strip("+") else "+"  # pasted formulas have `a + + b`
+        if "|" in sign:
+            raise refuse_bar()
         if sign not in self.operator_table:
             raise HierselError(
                 f"The formula has a '{sign}' that hiersel has no use for. Join terms with +, * or :, and "
@@ -187,7 +205,7 @@ class _Reader:
         root = tokens_to_ast(tokenize(right, word_chars=_WORD), _RESOLVER)
         if root is None:
             raise HierselError("The formula has only empty brackets. Write one such as 'y ~ .^2'.")
-        self.syntax.tree = self._node(root)
+        self.syntax.tree = self._node(root, _Role.ADDED)
         return self.syntax
 
     def response(self, text: str) -> Source:
@@ -209,9 +227,10 @@ class _Reader:
             return unquote(text)
         return text
 
-    def _node(self, node: ASTNode | Token) -> Node:
+    def _node(self, node: ASTNode | Token, role: _Role) -> Node:
         if isinstance(node, Token) or node.operator.symbol in ("+", "-"):
-            return self._sum(node)
+            return self._sum(node, role)
+        role = role if role is _Role.ADDED else _Role.IN_REMOVED_PRODUCT
         sign = node.operator.symbol
         if sign in ("^", "**"):
             exponent = node.args[1].token if isinstance(node.args[1], Token) else ""
@@ -219,10 +238,10 @@ class _Reader:
                 raise HierselError(
                     "After ^ comes a whole number, as in (a + b)^2. For a power, write I(a^0.5)."
                 )
-            return Power(self._node(node.args[0]), int(exponent))
-        return Crossing(sign, *map(self._node, node.args))
+            return Power(self._node(node.args[0], role), int(exponent))
+        return Crossing(sign, *(self._node(side, role) for side in node.args))
 
-    def _sum(self, node: ASTNode | Token) -> Node:
+    def _sum(self, node: ASTNode | Token, role: _Role) -> Node:
         chain: list[tuple[bool, ASTNode | Token]] = []
         while isinstance(node, ASTNode) and node.operator.symbol in ("+", "-"):  # a loop: chains are long
             chain.append((node.operator.symbol == "+", node.args[-1]))
@@ -236,8 +255,9 @@ class _Reader:
         parts: list[tuple[bool, Node]] = []
         run: Leaf | None = None
         for i, (added, item) in enumerate(chain):
+            own = _Role.REMOVED if role is _Role.ADDED and not added else role
             if isinstance(item, ASTNode):
-                parts.append((added, self._node(item)))
+                parts.append((added, self._node(item, own)))
                 run = None
                 continue
             if run is None or parts[-1][0] != added:
@@ -246,9 +266,21 @@ class _Reader:
                 self.syntax.leaves.append(run)
             if item.token == "...":
                 run.atoms += self._range([end for _, end in chain[max(i - 1, 0) : i + 2 : 2]])
+            elif item.token.startswith("s("):
+                run.atoms += self._curve(self._restore(item.token), own)
             else:
-                run.atoms += self._atoms(item, added)
+                run.atoms += (atoms := self._atoms(item, added))
+                if own is _Role.REMOVED:
+                    self.syntax.removed.update(atoms)
         return parts[0][1] if len(parts) == 1 and parts[0][0] else Sum(parts)
+
+    def _curve(self, text: str, role: _Role) -> list[Atom | None]:
+        """`s(x)` is added and crossed as `x`, but removing it leaves `x`."""
+        if not text.endswith(")") or (base := self._single(text[2:-1])) is None:
+            raise refuse_curve(text)
+        if role is not _Role.IN_REMOVED_PRODUCT:
+            self.syntax.curves[base] = role is _Role.ADDED
+        return [] if role is _Role.REMOVED else [base]
 
     def _atoms(self, token: Token, added: bool) -> list[Atom | None]:
         if token.token == ".":
@@ -262,6 +294,8 @@ class _Reader:
                 f"The formula has the number {token.token} as a term. For a column of that name write "
                 f"`{token.token}`, and put arithmetic inside I()."
             )
+        if token.kind is Token.Kind.PYTHON:
+            check_supported(self._restore(token.token))
         variable = self._variable(token)
         if isinstance(variable, str):
             return [variable]

@@ -3,10 +3,13 @@
 import json
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
+
+from hiersel.data.table import Table
 
 _ADVICE = {
     "dropna()": "na.omit()",
@@ -27,7 +30,9 @@ _CELL = re.compile(rf"{_WORD}(?: (?!-?\d){_WORD})*")
 """Words up to a wider gap or a number."""
 
 
-def read_data(numbers: Any, names: list[str], rows: Any, kinds: list[dict[str, Any]]) -> Any:
+def read_data(
+    numbers: Any, names: list[str], rows: Any, kinds: list[dict[str, Any]], origins: Mapping[str, list[str]]
+) -> Table:
     """The data frame that the R package's `send` took apart."""
     frame = pd.DataFrame(numbers, np.atleast_1d(rows), names, copy=False)
     others = {}
@@ -42,9 +47,10 @@ def read_data(numbers: Any, names: list[str], rows: Any, kinds: list[dict[str, A
         elif kind != "number":
             factor = pd.Categorical.from_codes(np.nan_to_num(values).astype(int) - 1, each["levels"])
             frame.isetitem(each["position"], factor if kind == "factor" else factor.astype(object))
-    if not others:
-        return frame
-    return {name: others.get(j, column) for j, (name, column) in enumerate(frame.items())}
+    table = Table.of(
+        {name: others.get(j, own) for j, (name, own) in enumerate(frame.items())} if others else frame
+    )
+    return replace(table, origins={**table.origins, **{k: frozenset(v) for k, v in dict(origins).items()}})
 
 
 def read_option(value: Any) -> Any:

@@ -4,7 +4,9 @@
 # column named by the call: `log(hp)`, in backticks.
 
 formula_operators <- c("+", "-", "*", ":", "/", "%in%", "|", "^", "(")
-survival_specials <- c("strata", "cluster", "frailty", "tt", "pspline", "ridge")
+
+# Python gives these their meaning, or says what to write in their place.
+specials <- c("s", "strata", "cluster", "frailty", "tt", "pspline", "ridge")
 
 # Stands for the dot until it is known which computed columns it must leave out.
 dot_mark <- "\001"
@@ -87,10 +89,11 @@ translate <- function(side) {
       return(one_line(node))
     }
     sign <- called(node)
-    if (sign %in% survival_specials) {
-      refuse(one_line(node), " is not supported. Leave it out, or give the variable as a term and force it in.")
-    }
-    if (sign == "(") {
+    if (sign == "s" && length(node) == 2) {
+      paste0("s(", variable(node[[2]]), ")")
+    } else if (sign %in% specials) {
+      one_line(as.call(c(as.name(sign), as.list(node)[-1])))
+    } else if (sign == "(") {
       paste0("(", text(node[[2]]), ")")
     } else if (sign %in% formula_operators && length(node) == 2) {
       paste(sign, text(node[[2]]))

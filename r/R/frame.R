@@ -61,6 +61,7 @@ prepare <- function(formula, data, extras, na.action, options, env) {
   left_out <- setdiff(intersect(not_in_dot, names(frame)), column_name(response))
   text <- paste(left, "~", trimws(fill_dot(right$text, left_out)))
   spelling[[text]] <- one_line(formula)
+  attr(frame, "origins") <- lapply(calls, columns_behind, data, scope, NROW(columns[[1]]))
   if (length(options$force)) options$force <- fill_dot(forced$text, left_out)
   list(
     text = text, frame = frame, options = options, spelling = spelling, offered = formula, calls = calls,
@@ -71,9 +72,18 @@ prepare <- function(formula, data, extras, na.action, options, env) {
 }
 
 compute <- function(expression, data, scope) {
-  tryCatch(eval(expression, data, scope), error = function(condition) {
+  value <- tryCatch(eval(expression, data, scope), error = function(condition) {
     refuse(one_line(expression), " could not be computed: ", conditionMessage(condition))
   })
+  # Of a single row, m[, -1] is a vector.
+  if (called(expression) == "[" && identical(nrow(data), 1L) && length(value) > 1) rbind(value) else value
+}
+
+# The columns that a call reads; none if one is a matrix or a table, whose own columns are different variables.
+columns_behind <- function(call, data, scope, n) {
+  values <- sapply(all.vars(call), function(name) data[[name]] %||% get0(name, scope), simplify = FALSE)
+  values <- Filter(function(value) NROW(value) == n, values)
+  if (all(vapply(values, NCOL, 0) == 1)) as.list(names(values)) else list()
 }
 
 check_rows <- function(values, name, n) {
@@ -117,7 +127,10 @@ send <- function(frame) {
   numbers <- as.double(unlist(columns, use.names = FALSE))
   dim(numbers) <- c(nrow(frame), length(columns))
   kinds <- Map(function(each, j) c(each[names(each) != "values"], position = j - 1L), encoded, which(!plain))
-  list(numbers = numbers, names = as.list(names(frame)), rows = attr(frame, "row.names"), kinds = unname(kinds))
+  list(
+    numbers = numbers, names = as.list(names(frame)), rows = attr(frame, "row.names"), kinds = unname(kinds),
+    origins = as.list(attr(frame, "origins"))
+  )
 }
 
 encode <- function(column) {

@@ -27,7 +27,7 @@ def unordered(terms):
 
 
 formulas = st.recursive(
-    st.sampled_from([*"abcde", "log(a)", "(a + b + c)", "(b + c + d + e)"]),
+    st.sampled_from([*"abcde", "log(y)", "(a + b + c)", "(b + c + d + e)"]),
     lambda inner: (
         st.builds("({} {} {})".format, inner, st.sampled_from("++-*:"), inner)
         | st.builds("{} {} {}".format, inner, st.sampled_from("++-*:"), inner)
@@ -46,13 +46,13 @@ def test_the_graph_lists_formulaics_own_expansion(formula):
 
 def random_formula(rng, depth):
     if depth == 0:
-        return rng.choice([*"abcde", ".", "log (a)", "(a + b)"])
+        return rng.choice([*"abcde", ".", "log (y)", "(a + b)"])
     text = random_formula(rng, depth - 1)
     for _ in range(rng.randint(1, 2)):
         sign = rng.choice(["+", "+", "*", ":", "/", "%in%"])
         text += f" {sign} {random_formula(rng, rng.randrange(depth))}"
     # A new variable keeps the difference from being empty, which R crosses in a way of its own.
-    return rng.choice(["{}", "({})", "({})^2", "({} + exp(e) - a - b:c)", "(+{} + + a)"]).format(text)
+    return rng.choice(["{}", "({})", "({})^2", "({} + exp(a/e) - a - b:c)", "(+{} + + a)"]).format(text)
 
 
 @pytest.mark.r
@@ -134,7 +134,7 @@ def test_ranges(formula, names):
         ("y ~ a +", "could not be read"),
         ("y ~ `a", "never closed"),
         ("y ~ a:--b", "no use for"),
-        ("y ~ a + (1 | b)", "no use for"),
+        ("y ~ a + (1 | b)", "random effect.*not supported.*factor"),
         ("y ~ a^0.5", "whole number"),
         ("y ~ 2 * a", "the number 2"),
         ("y ~ 'a'", "backticks"),
@@ -142,6 +142,15 @@ def test_ranges(formula, names):
         ("y ~ y + a", "also a predictor"),
         ("y ~ nosuch(a)", "not defined"),
         ("y ~ log(a +)", "not a valid expression"),
+        ("y ~ s(a, k = 5)", r"s\(a, k = 5\) is not supported.*ns\(x, df\)"),
+        ("y ~ s(a, b)", "takes one variable"),
+        ("y ~ s()", "takes one variable"),
+        ("y ~ s(a + b)", r"inside I\(\)"),
+        ("y ~ a - s(nosuch)", "no column 'nosuch'"),
+        ("y ~ a + survival::strata(b)", r"strata\(b\) is not supported.*factor"),
+        ("y ~ a + cluster(b)", r"cluster\(b\) is not supported.*factor"),
+        ("y ~ C(a, Sum)", "not supported.*relevel"),
+        ("y ~ C(a, contr.helmert(3))", "not supported.*relevel"),
         (None, "must be text"),
     ],
 )

@@ -25,6 +25,8 @@ CALLS = [
     *("relevel(factor(g), ref = 'v')", "relevel(factor(k), '3')", "relevel(factor(2 * k), 3)"),
     *("cut(b, c(-Inf, 0, 1, Inf))", "cut(k, c(1, 3, 5), include.lowest = TRUE)", "as.numeric(b > 0)"),
     *("cut(k, c(1, 3, 6), right = FALSE)", "as.integer(a)", "I(a - min(1, 2))"),
+    *(f"ns(a, knots = 2:3, Boundary.knots = c(-1e-05, 9))[, {k}]" for k in ("-1", "2", "-c(1, 3)", "2:3")),
+    "cbind(a, b, k)[, -2, drop = FALSE]",
 ]
 
 

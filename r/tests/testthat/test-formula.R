@@ -49,3 +49,27 @@ test_that("without data the variables come from the formula's environment", {
   expect_equal(coef(hiersel(y ~ log(x))), coef(lm(y ~ log(x))))
   expect_refusal(hiersel(mpg ~ x, mtcars), "no column 'x'")
 })
+
+test_that("s() is passed on and not computed", {
+  s <- function(x) stop("computed")
+  graph <- term_graph(mpg ~ s(log(hp)) * wt, mtcars, squares = FALSE)
+  expect_equal(graph$terms(), c("log(hp)", "wt", "log(hp):wt", "s(log(hp))"))
+  expect_true(graph$is_hierarchical(graph$terms()))
+  expect_refusal(hiersel(mpg ~ s(hp, k = 5), mtcars), "ns\\(x, df\\)")
+  expect_refusal(hiersel(mpg ~ hp + (1 | cyl), mtcars), "not supported")
+})
+
+test_that("a spline may leave out a column", {
+  formula <- mpg ~ wt + splines::ns(wt, knots = c(2.5, 3.5), Boundary.knots = c(-1e-05, 9))[, -1]
+  fit <- hiersel(formula, mtcars, force = formula)
+  expect_like(fit, lm(formula, mtcars), mtcars[3:4, ])
+  expect_equal(predict(fit, mtcars[3, ]), fitted(fit)[3])
+})
+
+test_that("a variable is not crossed with a function of itself", {
+  shift <- 1
+  graph <- term_graph(mpg ~ (hp + log(hp + shift) + wt)^3, mtcars, squares = FALSE)
+  expect_equal(graph$terms(), c("hp", "log(hp + shift)", "wt", "hp:wt", "log(hp + shift):wt"))
+  m <- as.matrix(mtcars)
+  expect_equal(term_graph(mpg ~ m[, 4] * m[, 6] * mtcars$qsec * mtcars$am, mtcars, squares = FALSE)$size, 15)
+})
