@@ -14,9 +14,11 @@ from hiersel.data.frames import as_frame
 from hiersel.data.table import Table
 from hiersel.errors import HierselError, listing
 from hiersel.families.base import MIN_ROWS
+from hiersel.formula.syntax import columns_of
+from hiersel.terms.marginality import variables_in
 
 try:
-    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+    from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, is_classifier
     from sklearn.utils import Tags, check_array, check_consistent_length, check_random_state, column_or_1d
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_is_fitted, validate_data
@@ -52,6 +54,9 @@ class _Estimator(BaseEstimator):
         self.random_state = random_state
         self.n_jobs = n_jobs
 
+    def _names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)]))
+
     def _frame(self, X: Any, reset: bool) -> pd.DataFrame:
         """X with the names of training. A frame keeps its factors; the columns of an array are x0, x1, ..."""
         if hasattr(X, "get_columns"):
@@ -61,18 +66,24 @@ class _Estimator(BaseEstimator):
         else:
             least = MIN_ROWS if reset else 1
             X = pd.DataFrame(validate_data(self, X, reset=reset, ensure_min_samples=least), copy=False)
-        names = getattr(self, "feature_names_in_", [f"x{j}" for j in range(self.n_features_in_)])
+        names = self._names()
         frame = X.set_axis(names, axis=1)
         # scikit-learn expects every row to be fitted and scored, so none may be dropped.
-        if missing := Table.of(frame).missing(list(names)):
+        if missing := Table.of(frame).missing(names):
             raise HierselError(
                 f"X has missing values (NaN) in {listing(list(map(repr, missing)))}. "
                 "Put an imputer before this step, or drop those rows."
             )
         return frame
 
-    def _search(self, frame: pd.DataFrame, y: Any, family: str) -> Self:
+    def _search(self, frame: pd.DataFrame, y: Any, family: str, sample_weight: Any) -> Self:
         check_consistent_length(frame, y)
+        chosen = (self.options or {}).get("family", family)
+        if (chosen == "binomial") != (family == "binomial") or chosen in ("cox", "ordinal", "multinomial"):
+            raise HierselError(
+                f"{type(self).__name__} cannot fit family={chosen!r}. Use HierselClassifier for two classes, "
+                "HierselRegressor for a number or a count, and hiersel.forward for any other response."
+            )
         if not isinstance(self.terms, str) or self.terms.lstrip().startswith(("~", "y ~")):
             raise HierselError(f"terms={self.terms!r} must be the right side of a formula, such as '.^2'.")
         response = "y"
@@ -83,6 +94,10 @@ class _Estimator(BaseEstimator):
         own["seed"] = seed if isinstance(seed, Integral) else check_random_state(seed).randint(2**31 - 1)
         own |= {"family": family, "progress": False}
         own |= {} if self.criterion is None else {"criterion": self.criterion}
+        if sample_weight is not None:
+            if "weights" in (self.options or {}):
+                raise HierselError("The weights are given twice. Leave out sample_weight or the option.")
+            own["weights"] = self._weights(sample_weight, y)
         data = pd.concat([frame.reset_index(drop=True), pd.Series(y, name=response)], axis=1)
         request = selection.request(
             self.method, f"{response} ~ {self.terms}", data, **own | dict(self.options or {})
@@ -91,9 +106,48 @@ class _Estimator(BaseEstimator):
         self.terms_ = self.result_.terms
         return self
 
+    @property
+    def coef_(self) -> Floats:
+        check_is_fitted(self)
+        model, slopes = self.result_.model, dict.fromkeys(self._names(), 0.0)
+        params = model.params().to_numpy()
+        for j in variables_in(model.terms):
+            variable = model.coding.variables[j]
+            if not (isinstance(variable.source, str) and variable.is_number):
+                raise AttributeError(
+                    f"coef_ has one slope for each column of X, and {variable.label} has none. "
+                    "Use result_.params."
+                )
+            slopes[variable.source] = params[1 + model.places[j,][0]]
+        return np.array(list(slopes.values()), ndmin=1 + is_classifier(self))
+
+    @property
+    def intercept_(self) -> Any:
+        check_is_fitted(self)
+        value = float(self.result_.params.iloc[0])
+        return np.array([value]) if is_classifier(self) else value
+
+    @property
+    def feature_importances_(self) -> Floats:
+        check_is_fitted(self)
+        model, shares = self.result_.model, dict.fromkeys(self._names(), 0.0)
+        for term, coefs in model.by_term.items():
+            names = {name for j in term for name in columns_of(model.coding.variables[j].source)}
+            for name in names:
+                shares[name] += float(coefs @ coefs) / len(names)
+        return np.array(list(shares.values())) / (sum(shares.values()) or 1)
+
     def _predict(self, X: Any, type: str) -> Floats:
         check_is_fitted(self)
         return self.result_.predict(self._frame(X, reset=False), type).to_numpy(copy=True)
+
+    def _weights(self, sample_weight: Any, y: Any) -> Floats | None:
+        if sample_weight is None:
+            return None
+        weights = check_array(sample_weight, ensure_2d=False, dtype=float, input_name="sample_weight")
+        if weights.shape != y.shape or not weights.any():
+            raise HierselError("sample_weight needs one weight for each row, and not all may be zero.")
+        return weights
 
     def _target(self, y: Any, dtype: Any) -> Any:
         if y is None:
@@ -123,6 +177,11 @@ class HierselRegressor(RegressorMixin, _Estimator):
         The selected model, with its `params`, `summary()` and path.
     terms_ : list of str
         Its terms.
+    coef_, intercept_
+        Each column's main effect where its partners are zero, and the intercept. A model with a factor or a
+        call has no `coef_`.
+    feature_importances_
+        Each column's share of the variances of the terms. A product's is split evenly among its columns.
 
     Examples
     --------
@@ -132,9 +191,9 @@ class HierselRegressor(RegressorMixin, _Estimator):
     ['x1', 'x2', 'x1:x2']
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search an array, or a frame whose text and categorical columns are factors."""
-        return self._search(self._frame(X, reset=True), self._target(y, float), "gaussian")
+        return self._search(self._frame(X, reset=True), self._target(y, float), "gaussian", sample_weight)
 
     def predict(self, X: Any) -> Floats:
         """The selected model's mean for each row."""
@@ -154,19 +213,20 @@ class HierselClassifier(ClassifierMixin, _Estimator):
     ['x1', 'x2', 'x1:x2']
     """
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Search an array, or a frame whose text and categorical columns are factors."""
         frame, y = self._frame(X, reset=True), self._target(y, None)
         check_classification_targets(y)
         self.classes_, is_event = np.unique(y, return_inverse=True)
-        if len(self.classes_) == 1:
+        counts = np.bincount(is_event, self._weights(sample_weight, y))
+        if np.count_nonzero(counts) == 1:
             raise HierselError("y has only one class, so there is nothing to tell apart. Check it.")
         if len(self.classes_) > 2:
             raise HierselError(
                 f"Only binary classification is supported. y has {len(self.classes_):,} classes: "
                 "wrap this estimator in sklearn.multiclass.OneVsRestClassifier."
             )
-        return self._search(frame, is_event, "binomial")
+        return self._search(frame, is_event, "binomial", sample_weight)
 
     def decision_function(self, X: Any) -> Floats:
         """The log odds of ``classes_[1]``."""

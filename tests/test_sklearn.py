@@ -3,7 +3,9 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.datasets import load_iris
+from sklearn.feature_selection import SelectFromModel
 from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
@@ -25,7 +27,8 @@ def split(family="gaussian"):
 @pytest.mark.parametrize("method", ["forward", "lasso"])
 @pytest.mark.parametrize("kind", [HierselRegressor, HierselClassifier])
 def test_scikit_learns_own_checks(kind, method):
-    results = check_estimator(kind(method=method), on_skip=None)
+    relative = {"check_sample_weight_equivalence_on_dense_data": "weights are relative, and not counts"}
+    results = check_estimator(kind(method=method), on_skip=None, expected_failed_checks=relative)
     assert sum(each["status"] == "passed" for each in results) > 45
     check_dataframe_column_names_consistency(kind.__name__, kind(method=method))
 
@@ -81,6 +84,40 @@ def test_three_classes_need_one_against_the_rest():
     with pytest.raises(HierselError, match="OneVsRestClassifier"):
         HierselClassifier().fit(X, y)
     assert OneVsRestClassifier(HierselClassifier()).fit(X, y).score(X, y) > 0.9
+
+
+@pytest.mark.parametrize(
+    ("kind", "peer", "family"),
+    [
+        (HierselRegressor, LinearRegression(), "gaussian"),
+        (HierselClassifier, LogisticRegression(C=1e12, tol=1e-10), "binomial"),
+    ],
+)
+def test_weights_and_coefficients_are_those_of_scikit_learns_linear_models(kind, peer, family):
+    _, X, y = split(family)
+    weights = np.arange(300) % 4
+    model = kind(".", force=list(X)).fit(X, y, sample_weight=weights)
+    peer.fit(X, y, sample_weight=weights)
+    np.testing.assert_allclose(model.coef_, peer.coef_, atol=1e-5, strict=True)
+    np.testing.assert_allclose(model.intercept_, peer.intercept_, atol=1e-5, strict=True)
+
+
+def test_importances_share_out_the_variance_and_select_features():
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(4000, 4)), columns=list("abcd"))
+    y = 2 * X.a + X.b + np.sqrt(2) * X.a * X.b + X.pop("d") / 10
+    model = HierselRegressor().fit(X, y)
+    np.testing.assert_allclose(model.feature_importances_, [5 / 7, 2 / 7, 0], atol=0.03)
+    assert SelectFromModel(model, threshold=1e-9).fit(X, y).get_support().tolist() == [True, True, False]
+    assert not hasattr(HierselRegressor("factor(a > 0)").fit(X, y), "coef_")
+
+
+@pytest.mark.parametrize(
+    ("kind", "family"),
+    [(HierselClassifier, "gaussian"), (HierselRegressor, "binomial"), (HierselRegressor, "cox")],
+)
+def test_a_family_that_contradicts_the_estimator_is_refused(kind, family):
+    with pytest.raises(HierselError, match=f"cannot fit family='{family}'"):
+        kind(options={"family": family}).fit(*split("binomial")[1:])
 
 
 def test_refusals():
