@@ -30,6 +30,10 @@ def plain(values: pd.Series) -> pd.Series:
     if content == "boolean" or content in _NUMERIC_OBJECTS:
         return pd.Series(values.to_numpy(dtype=float, na_value=np.nan), name=values.name)
     text = values.astype(object)
+    if (content := content if content == "string" else pd.api.types.infer_dtype(text.dropna())) == "period":
+        return plain(pd.Series(pd.PeriodIndex(text), name=values.name))
+    if content in ("timedelta", "time"):  # a time of day is the time since midnight
+        return pd.to_timedelta(text.map(str, na_action="ignore") if content == "time" else text)
     return text if content == "string" else text.map(str, na_action="ignore").astype(object)
 
 

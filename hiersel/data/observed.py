@@ -11,6 +11,7 @@ from hiersel.data import screening
 from hiersel.data.variables import code_every_row, is_factor
 from hiersel.errors import HierselError
 from hiersel.families.response import Level
+from hiersel.formula.dates import as_days, kind_of
 from hiersel.formula.transforms import Survival
 
 
@@ -43,7 +44,8 @@ class ResponseValues:
                 f"{self.label} has {len(columns)} columns. Fit one response at a time, or use "
                 "cbind(successes, failures) with family='binomial'."
             )
-        return pd.Series(columns[0].values)
+        values = pd.Series(columns[0].values)
+        return as_days(values) if values.dtype.kind == "m" else values
 
     @property
     def is_factor(self) -> bool:
@@ -58,8 +60,11 @@ class ResponseValues:
 
     def numbers(self) -> Floats:
         label, values = self.label, self._column()
-        if values.dtype.kind in "mM":
-            raise screening.refuse_dates(label, values.iloc[0])
+        if kind_of(values):
+            raise HierselError(
+                f"The response {label} holds dates, such as {str(values.iloc[0])!r}. Give the time since "
+                "some start, such as end - start."
+            )
         if values.dtype.kind not in "fiub":
             levels = self.classes()[1]
             if len(levels) == 2:

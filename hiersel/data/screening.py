@@ -1,4 +1,4 @@
-"""Checks that a column is what it seems: text that is really numbers, dates or identifiers is refused."""
+"""Checks that a column is what it seems: not numbers or dates as text, an identifier, or empty."""
 
 import re
 from collections import Counter
@@ -9,9 +9,13 @@ import pandas as pd
 
 from hiersel.arrays import Floats
 from hiersel.errors import HierselError, listing, warn
+from hiersel.formula.dates import parse_dates
+from hiersel.formula.specification import Unusable
+from hiersel.formula.spelling import spell_name
 from hiersel.formula.transforms import MAX_LEVELS
 
 MAX_TEXT_LEVELS = 100
+MAX_NUMBERED_LEVELS = 25
 MAX_MAGNITUDE = 1e100
 
 _NUMBER = re.compile(r"[<>≤≥~(]?\s*[-+−]?\s*[$€£¥]?\s*[-+−]?[.,]?\d[\d.,'\s]*(?:[eE][-+]?\d+)?\s*[%$€£)]?")
@@ -25,16 +29,11 @@ _DATE = re.compile(
 _NO_VALUE = frozenset(["", ".", "-", "--", "?", "na", "n/a", "n.a.", "nan", "null", "none", "nd", "missing"])
 
 
-def refuse_dates(label: str, example: object) -> HierselError:
-    return HierselError(
-        f"Column {label!r} holds dates or times, such as {str(example)!r}. Turn it into a number, such as "
-        "days since the first, or leave it out of the formula."
-    )
-
-
-def check_not_numbers(label: str, levels: Sequence[str], cure: str) -> None:
-    """Refuse text that is mostly numbers. A few numbers beside real labels, as in 0, 1, 2+, is a factor."""
+def _number_as_text(levels: Sequence[str]) -> str | None:
+    """An example, if the text is mostly numbers. A few beside real labels, as in 0, 1, 2+, make a factor."""
     levels = levels[:20_000]
+    if all(map(str.isdigit, levels)) and any(text[0] == "0" != text for text in levels):
+        return None  # leading zeros mark codes
     numbers = [
         text for text in levels if _NUMBER.fullmatch(text.strip()) or _QUANTITY.fullmatch(text.strip())
     ]
@@ -43,29 +42,80 @@ def check_not_numbers(label: str, levels: Sequence[str], cure: str) -> None:
     ranges = any(text.lstrip()[0] in "<>≤≥" for text in numbers)
     if numbers and ((blanks and not ranges) or len(numbers) > max(len(others), 5)):
         odd = [text for text in numbers if np.isnan(pd.to_numeric(text, errors="coerce"))]
-        example = (odd or others or numbers)[0]
+        return (odd or others or numbers)[0]
+    return None
+
+
+def check_not_numbers(label: str, levels: Sequence[str], cure: str) -> None:
+    """Refuse text that is mostly numbers."""
+    if (example := _number_as_text(levels)) is not None:
         comma = ' Read the file with decimal="," or thousands=",", as the comma means.' * ("," in example)
         raise HierselError(
             f"Column {label!r} holds numbers stored as text, such as {example!r}. Convert it{cure}.{comma}"
         )
 
 
-def check_factor(name: str, spelt: str, levels: Sequence[object], rows: int, declared: bool) -> None:
-    """Refuse a column that would silently become a useless factor. `declared` is a categorical's dtype."""
-    texts = [level for level in levels if isinstance(level, str)]
+def texts_to_check(levels: Sequence[object], rows: int, declared: bool) -> list[str]:
+    """The levels that might be numbers. A `declared` categorical is believed if it has few, or only codes."""
+    if len(levels) <= (MAX_NUMBERED_LEVELS if declared else 1):
+        return []
+    texts = list(map(str, levels))
     if not declared:
-        sample = texts[:: max(len(texts) // 1000, 1)]
-        dates = [text for text in sample if _DATE.fullmatch(text.strip())]
-        if 2 * len(dates) > len(sample):
-            raise refuse_dates(name, dates[0])
-        check_not_numbers(name, texts, f", or write factor({spelt})")
-    unique = len(levels) > max(rows / 2, 8) or len(levels) == rows > 3
-    if unique or (len(levels) > MAX_TEXT_LEVELS and not declared):
-        raise HierselError(
-            f"Column {name!r} has {len(levels):,} different values in {rows:,} rows, such as {levels[0]!r}, "
-            f"so it looks like an identifier or free text. Leave it out with (. - {spelt}), or write "
-            f"factor({spelt})."
+        return texts
+    numbers = pd.to_numeric(np.array(texts, dtype=object), errors="coerce")
+    are_measured = (numbers % 1 > 0).any() and _are_unique(len(levels), rows)
+    return texts if np.isnan(numbers).any() or are_measured else []
+
+
+def _are_unique(levels: int, rows: int) -> bool:
+    return levels > max(rows / 2, 8) or levels == rows > 3
+
+
+def find_fault(name: str, values: pd.Series | Floats, is_call: bool = False) -> Unusable | None:
+    """Why a column cannot be a predictor, if it cannot.
+
+    Numbers stored as text have no fault here. They are refused when read, since to leave them out would hide
+    a real predictor.
+    """
+    if not (rows := int(np.sum(np.asarray(pd.notna(values))))):
+        return Unusable("empty", f"Column {name!r} is empty. Fill it, or leave it out of the formula.")
+    declared = isinstance(values.dtype, pd.CategoricalDtype)
+    if not isinstance(values, pd.Series) or values.dtype.kind != "O" or (declared and is_call):
+        return None
+    levels, spelt = values.dropna().unique().tolist(), name if is_call else spell_name(name)
+    sample = [] if declared else levels[:: max(len(levels) // 1000, 1)]
+    if 2 * sum(bool(_DATE.fullmatch(text.strip())) for text in sample) > len(sample):
+        if not (unread := parse_dates(levels).isna()).any():
+            return None
+        example = levels[int(unread.argmax())]
+        return Unusable(
+            "ambiguous or unreadable dates",
+            f"Column {name!r} holds dates as text that is ambiguous or not ISO 8601, such as {example!r}. "
+            "Convert it with pandas.to_datetime(), giving the format.",
+            " To offer one, convert it with pandas.to_datetime(), giving the format.",
         )
+    unique = _are_unique(len(levels), rows)
+    if not unique and len(levels) <= (MAX_LEVELS if declared else MAX_TEXT_LEVELS):
+        return None
+    if _number_as_text(texts_to_check(levels, rows, declared)) is not None:
+        return None
+    count = f"Column {name!r} has {len(levels):,} different values in {rows:,} rows, such as {levels[0]!r}"
+    cure = (
+        f"write factor({spelt})"
+        if len(levels) <= MAX_LEVELS
+        else f"merge them into {MAX_LEVELS:,} levels or fewer"
+    )
+    leave = f"Leave it out with (. - {spelt}), or {cure}."
+    if unique:
+        return Unusable(
+            "identifiers or free text",
+            f"{count}, so it looks like an identifier or free text. {leave}",
+        )
+    return Unusable(
+        f"labels with over {MAX_TEXT_LEVELS} levels",
+        f"{count}, which is very many for a factor. {leave}",
+        f" To offer one, name it inside factor(), which takes up to {MAX_LEVELS:,} levels.",
+    )
 
 
 def check_levels(label: str, levels: Sequence[object]) -> None:

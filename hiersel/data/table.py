@@ -11,8 +11,11 @@ import numpy as np
 import pandas as pd
 
 from hiersel.arrays import Bools, Floats, Ints, pieces
+from hiersel.data import screening
 from hiersel.data.frames import as_frame, plain
 from hiersel.errors import HierselError, listing
+from hiersel.formula.gaps import is_missing
+from hiersel.formula.specification import ROW_NUMBERS, Unusable
 
 _TILE_ROWS = 2048
 _SLAB_CELLS = 2**22
@@ -142,16 +145,34 @@ class Table:
         with np.errstate(all="ignore"):
             for piece, _, tile in self.tiles(columns[numeric]):
                 suspect[numeric[piece]] |= np.isnan(tile @ np.ones(tile.shape[1]))
-        found = {names[i]: self._is_missing(names[i]) for i in np.flatnonzero(suspect).tolist()}
+        found = {names[i]: is_missing(self.column(names[i])) for i in np.flatnonzero(suspect).tolist()}
         return {name: rows for name, rows in found.items() if rows.any()}
 
     def complete(self, names: Sequence[str]) -> Bools:
         """Which rows have a value in each of the columns."""
         return ~np.any([np.zeros(len(self), dtype=bool), *self.missing(names).values()], axis=0)
 
-    def _is_missing(self, name: str) -> Bools:
-        absent = np.asarray(pd.isna(self.column(name)))
-        return absent if absent.ndim == 1 else absent.sum(axis=1) > 0
+    def unusable(self, names: Collection[str]) -> dict[str, Unusable]:
+        """Those of the columns that cannot be predictors. Of numbers, it reads little but the first row."""
+        if not len(self):
+            return {}
+        first = np.concatenate(
+            [[], *(slab[:, 0 if self.rows is None else self.rows[0]] for slab in self.slabs)]
+        )
+        suspects = np.flatnonzero(np.append(np.isnan(first), True)[self.numbers]).tolist()
+        every = list(self.position) if suspects else []
+        found = {}
+        for name in filter(names.__contains__, map(every.__getitem__, suspects)):
+            if fault := screening.find_fault(name, self.column(name), is_call=name in self.origins):
+                found[name] = fault
+        return found
+
+    def has_row_numbers(self) -> bool:
+        """Whether it has the first column that `to_csv` writes and `read_csv` does not take for an index."""
+        if self.position.get(ROW_NUMBERS) != 0 or self.numbers[0] < 0:
+            return False
+        values = pd.Series(self.column(ROW_NUMBERS)).dropna()
+        return bool((values % 1 == 0).all())
 
 
 def _slab(frame: pd.DataFrame, columns: Ints, dtypes: Any) -> Floats:

@@ -12,7 +12,9 @@ from hiersel.data.frames import plain
 from hiersel.data.table import Table
 from hiersel.errors import HierselError, listing
 from hiersel.families.response import Level
+from hiersel.formula.dates import R_CODE, as_days, kind_of
 from hiersel.formula.expressions import Functions
+from hiersel.formula.gaps import is_missing, with_gaps
 from hiersel.formula.spelling import spell_value
 from hiersel.formula.syntax import Source, columns_of, label_of
 from hiersel.formula.transforms import State, Survival, as_factor
@@ -22,7 +24,7 @@ def evaluate(source: Source, table: Table, state: dict[str, State], functions: F
     """The value on the table's rows: a plain Series, a matrix, or a `Survival`."""
     if isinstance(source, str):
         return table.column(source)
-    columns = {name: table.column(name) for name in source.columns}
+    columns = {name: _argument(table, name) for name in source.columns}
     try:
         value = source.evaluate(columns, state, functions)
     except HierselError:
@@ -39,6 +41,30 @@ def evaluate(source: Source, table: Table, state: dict[str, State], functions: F
     if np.ndim(value) == 2:
         return np.asarray(value, dtype=float)
     return plain(pd.Series(value).reset_index(drop=True))
+
+
+def _argument(table: Table, name: str) -> Any:
+    """A column for a call. Its type is that of its observed values, so true and false stay logical."""
+    column = table.column(name)
+    if column.dtype.kind != "f" or column.ndim == 2 or (observed := ~is_missing(column)).all():
+        return column
+    return with_gaps(table.take(np.flatnonzero(observed)).column(name), observed)
+
+
+def _gaps(source: Source, table: Table, values: Any) -> Bools:
+    """A value that is missing though its columns are not, such as log(−1), is a fault and not a gap."""
+    absent = is_missing(values)
+    return absent & ~table.complete(columns_of(source)) if absent.any() else absent
+
+
+def gaps(source: Source, table: Table, functions: Functions) -> Bools:
+    """The rows on which a variable has no value. A call such as is.na(x) has one where its column has not."""
+    incomplete = ~table.complete(columns_of(source))
+    if isinstance(source, str) or not incomplete.any():
+        return incomplete
+    values = evaluate(source, table, {}, functions)
+    parts = [values.time, values.event] if isinstance(values, Survival) else [values]
+    return incomplete & np.any([is_missing(part) for part in parts], axis=0)
 
 
 def is_factor(values: Any) -> bool:
@@ -69,7 +95,10 @@ def code_every_row(label: str, values: pd.Series, index: pd.Index) -> tuple[Ints
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A number (one column), a factor (an indicator for each level but the first) or a basis."""
+    """A number (one column), a factor (an indicator for each level but the first) or a basis.
+
+    `state` has what each of its calls learnt, and the `timing` of a variable that comes from dates.
+    """
 
     source: Source
     width: int = 1
@@ -81,8 +110,14 @@ class Variable:
         return label_of(self.source)
 
     @property
+    def timing(self) -> str | None:
+        """The kind of its days: "date", "time" or "duration". A basis has that of its one column."""
+        return self.state.get("timing", {}).get("kind")
+
+    @property
     def r_code(self) -> str:
-        return self.label if isinstance(self.source, str) else self.source.r_code
+        code = self.label if isinstance(self.source, str) else self.source.r_code
+        return R_CODE.get(self.timing or "", "{}").format(code) if self.is_number else code
 
     @property
     def is_number(self) -> bool:
@@ -111,16 +146,27 @@ class Variable:
         A level that training never saw is refused, unless `unseen` gives the values to use for it.
         """
         table.require(columns_of(self.source))
-        complete = table.complete(columns_of(self.source))
         block = np.full((self.width, len(table)), np.nan)
-        if complete.any():
-            table = table if complete.all() else table.take(np.flatnonzero(complete))
+        try:
             values = evaluate(self.source, table, self.state, functions)
-            known = self._numbers(values, table) if self.levels is None else self._factor(values, unseen)
-            block[:, complete] = known
+        except HierselError:
+            if table.complete(columns_of(self.source)).any():
+                raise
+            return block  # a column without values has no type, and some calls need one
+        if not (absent := _gaps(self.source, table, values)).all():
+            values, rows = values[~absent], table.take(np.flatnonzero(~absent))
+            known = self._numbers(values, rows) if self.levels is None else self._factor(values, unseen)
+            block[:, ~absent] = known
         return block
 
     def _numbers(self, values: Any, table: Table) -> Floats:
+        if self.timing and values.dtype.kind not in "fb":
+            if (kind := kind_of(values)) is None or (kind == "duration") != (self.timing == "duration"):
+                raise HierselError(
+                    f"{self.label} was a {self.timing} when the model was fitted, but now holds values that "
+                    f"cannot all be read as one. Its first is {str(values.iloc[0])!r}. Convert it."
+                )
+            values = as_days(values)
         if values.dtype.kind not in "fb":
             raise HierselError(
                 f"{self.label} was numeric when the model was fitted, but now holds {values.iloc[0]!r}. "
@@ -159,31 +205,49 @@ class Variable:
 def learn(source: Source, table: Table, functions: Functions, check: bool) -> tuple[Variable, Any]:
     """A variable from its training rows, with its values: a factor's codes, or a (width, n) block.
 
+    Where it has `gaps`, the code is −1 and the block NaN.
     `check` is off for a resample of rows that were checked as a whole.
     """
     label, state = label_of(source), dict[str, State]()
     values = evaluate(source, table, state, functions)
     if isinstance(values, Survival):
         raise HierselError(f"{label} is a response. Put it on the left of ~.")
-    if values.dtype.kind in "mM":
-        raise screening.refuse_dates(label, values.iloc[0])
     if values.dtype.kind == "c":
         raise HierselError(f"{label} holds complex numbers. Use its real and imaginary parts as columns.")
     if check and not isinstance(source, str) and not source.is_listed:
         _check_row_by_row(source, table, state, functions, values)
-    if not is_factor(values):
-        block = np.atleast_2d(np.asarray(values, dtype=float).T)
-        screening.check_finite(label, block, table.index)
+    absent = _gaps(source, table, values)
+    if not is_factor(days := as_days(values)):
+        block = np.where(absent, np.nan, np.atleast_2d(np.asarray(days, dtype=float).T))
+        screening.check_finite(label, np.where(absent, 0, block), table.index)
+        if timing := kind_of(values) or _timing_behind(source, table, len(block)):
+            state["timing"] = {"kind": timing}
         return Variable(source, len(block), None, state), block
-    codes, levels = code_every_row(label, values, table.index)
+    codes = np.full(len(table), -1)
+    codes[~absent], levels = code_every_row(label, values[~absent], table.index[~absent])
     if check:
-        declared = isinstance(values.dtype, pd.CategoricalDtype)
-        if isinstance(source, str) or not declared:
-            screening.check_factor(
-                source if isinstance(source, str) else label, label, levels, len(table), declared
-            )
+        declared, name = (
+            isinstance(values.dtype, pd.CategoricalDtype),
+            source if isinstance(source, str) else label,
+        )
+        is_call = not isinstance(source, str) or source in table.origins
+        if not (declared and is_call):
+            texts = screening.texts_to_check(levels, int(np.sum(~absent)), declared)
+            screening.check_not_numbers(name, texts, f", or write factor({label})")
+        if not isinstance(source, str) and (fault := screening.find_fault(label, values, is_call=True)):
+            raise HierselError(fault.refusal)
         screening.check_levels(label, levels)
     return Variable(source, max(len(levels) - 1, 1), levels, state), codes
+
+
+def _timing_behind(source: Source, table: Table, width: int) -> str | None:
+    """A basis has the kind of its one column. Arithmetic on dates gives what R takes for a duration."""
+    if isinstance(source, str) or (width > 1 and len(source.columns) > 1):
+        return None
+    kinds = [kind for name in source.columns if (kind := kind_of(table.column(name)))]
+    if kinds and width > 1:
+        return kinds[0]
+    return "duration" if kinds and source.label.startswith("I(") else None
 
 
 def _check_row_by_row(
@@ -192,7 +256,9 @@ def _check_row_by_row(
     """Refuse a function such as a rank, whose value for a row would change with the rows around it."""
     rows = np.arange(len(table))[len(table) // 2 :]
     again, before = np.asarray(evaluate(source, table.take(rows), state, functions)), np.asarray(values)[rows]
-    numeric = again.dtype.kind == before.dtype.kind == "f" and again.shape == before.shape
+    if np.array_equal(absent := pd.isna(before), pd.isna(again)):
+        again, before = again[~absent], before[~absent]
+    numeric = {again.dtype.kind, before.dtype.kind} <= {"f", "b"} and again.shape == before.shape
     if not (
         np.allclose(again, before, rtol=1e-9, atol=0, equal_nan=True)
         if numeric

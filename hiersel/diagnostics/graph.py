@@ -12,6 +12,7 @@ from hiersel.arrays import Bools, Ints
 from hiersel.data.table import Table
 from hiersel.data.variables import evaluate, is_factor
 from hiersel.errors import HierselError, check_choice, counted, listing
+from hiersel.formula.dates import as_days
 from hiersel.formula.specification import Specification, specify
 from hiersel.formula.spelling import spell_term
 from hiersel.formula.syntax import columns_of
@@ -265,7 +266,7 @@ def _can_curve(specification: Specification, table: Table) -> Bools:
     for j in np.flatnonzero(columns < 0).tolist():
         source = specification.sources[j]
         rows = table.take(np.flatnonzero(table.complete(columns_of(source))))
-        values = evaluate(source, rows, {}, specification.functions)
+        values = as_days(evaluate(source, rows, {}, specification.functions))
         curved[j] = np.size(values) == len(rows) and not is_factor(values) and len(np.unique(values)) > 2
     return curved
 

@@ -13,12 +13,15 @@ from scipy.optimize import isotonic_regression
 from hiersel.arrays import Floats
 from hiersel.errors import HierselError, check_choice
 from hiersel.explorer.payload import Payload, payload
+from hiersel.formula.dates import as_dates
 from hiersel.model.effects import effects
 from hiersel.model.fit import BaseFit
+from hiersel.model.settings import is_dated
 
 try:
     import matplotlib.pyplot as plt
     from matplotlib.axes import Axes
+    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
     from matplotlib.figure import Figure
     from matplotlib.lines import Line2D
     from matplotlib.patches import Arc, Circle, PathPatch
@@ -286,6 +289,10 @@ def _effect(fit: BaseFit, ax: Axes | None = None, term: str | None = None, along
     for panel, effect in zip(axes, found):
         levels = effect.x if isinstance(effect.x, list) else None
         x = np.arange(len(levels)) if levels else effect.x
+        if is_dated(fit.path.coding, effect.along):
+            x = as_dates(x)
+            panel.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
+            panel.xaxis.set_major_formatter(ConciseDateFormatter(locator))
         for (label, curve), (colour, dashes, marker) in zip(effect.curves.items(), itertools.cycle(_SERIES)):
             style: dict[str, Any] = {"marker": marker, "linewidth": 0.8} if levels else {}
             panel.plot(x, curve, color=colour, linestyle=dashes, label=label, **style)

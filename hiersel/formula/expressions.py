@@ -7,10 +7,12 @@ evaluated. Only a name that is *called* is looked for outside the data.
 
 import ast
 import builtins
+import keyword
+import operator
 import re
 from collections.abc import Callable, Container, Mapping
 from dataclasses import dataclass, field
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from types import CodeType
 from typing import Any
 
@@ -18,6 +20,8 @@ import numpy as np
 import pandas as pd
 
 from hiersel.errors import HierselError
+from hiersel.formula.dates import as_days
+from hiersel.formula.gaps import SEE_GAPS, as_logical, on_observed
 from hiersel.formula.spelling import QUOTED, WORD, spell_name, spell_value, unquote
 from hiersel.formula.transforms import STATEFUL, TRANSFORMS, State
 
@@ -86,10 +90,13 @@ class Expression:
 
     def evaluate(self, columns: Mapping[str, Any], state: dict[str, State], functions: Functions) -> Any:
         """Its value on some rows. What the calls learn from the first rows they see is kept in `state`."""
+        n = max(map(len, columns.values()), default=0)
 
         def call(key: str, name: str | None, function: Any, /, *arguments: Any, **keywords: Any) -> Any:
             if "value" in state.get(key, ()):
                 return state[key]["value"]
+            if getattr(function, "__name__", "") not in SEE_GAPS and name not in SEE_GAPS:
+                function = partial(on_observed, n, function)
             if name in STATEFUL:
                 return function(*arguments, **keywords, _state=state.setdefault(key, {}))
             value = function(*arguments, **keywords)
@@ -102,6 +109,7 @@ class Expression:
         names = {
             **_OPERATORS,
             "_call": call,
+            "_compare": lambda sign, a, b: on_observed(n, getattr(operator, sign), *_comparable(a, b)),
             **{f"_column{i}": columns[name] for i, name in enumerate(self.columns)},
             **{f"_constant{i}": value for i, value in enumerate(self.constants)},
             **{f"_function{i}": TRANSFORMS.get(f) or functions[f] for i, f in enumerate(self.called)},
@@ -151,7 +159,7 @@ def parse_expression(text: str, columns: Container[str] | None) -> Expression:
             python = "[..." if (sign, after) == ("[", ",") else _PYTHON_SIGNS.get(sign, f" {sign}")
             shown = ", " if sign == "," else f" {sign} " if sign in _SPACED and follows_value else sign
         elif after == "=":
-            python = token.replace(".", "_")
+            python = token.replace(".", "_") + "_" * keyword.iskeyword(token)
         elif not head and follows_value:
             python = token
         elif after == "(" and method and token not in TRANSFORMS and columns is not None and head in columns:
@@ -175,7 +183,7 @@ def parse_expression(text: str, columns: Container[str] | None) -> Expression:
     source = "".join(code).strip().replace(" ,drop = False ]", " ]")  # rows are never dropped here
     try:
         _compile(source)
-    except (SyntaxError, ValueError) as error:
+    except (SyntaxError, ValueError, KeyError) as error:
         raise HierselError(f"{text} is not a valid expression. Check its brackets and operators.") from error
     spelt = "".join(r_code)
     if re.fullmatch(r"_function0 \( _column0 ,.*\)", source) and found["_function"][0] in ("C", "relevel"):
@@ -201,9 +209,16 @@ def _check_brackets(text: str, tokens: list[str]) -> None:
 
 def _as_number(value: Any) -> Any:
     """Logical values count as 0 and 1, and no arithmetic is done in integers, which overflow."""
+    value = as_days(value)
     if isinstance(value, np.ndarray | pd.Series):
         return value.astype(float) if value.dtype.kind in "biuOU" else value
     return np.asarray(value, dtype=float) if isinstance(value, list | tuple | str) else value
+
+
+def _comparable(*sides: Any) -> tuple[Any, ...]:
+    """Dates and durations are compared as days, unless the other side is a label."""
+    days = tuple(map(as_days, sides))
+    return days if all(np.asarray(side).dtype.kind in "fiu" for side in days) else sides
 
 
 def _columns(matrix: Any, index: Any) -> Any:
@@ -220,11 +235,12 @@ _OPERATORS = {
     "_columns": _columns,
     "_number": _as_number,
     "_power": np.float_power,
-    "_and": lambda *values: reduce(np.logical_and, values),
-    "_or": lambda *values: reduce(np.logical_or, values),
-    "_not": np.logical_not,
+    "_and": lambda *values: reduce(operator.and_, map(as_logical, values)),
+    "_or": lambda *values: reduce(operator.or_, map(as_logical, values)),
+    "_not": lambda value: ~as_logical(value),
     "_in": lambda x, values: pd.Series(x).isin(np.atleast_1d(values)),
 }
+_COMPARISONS = {ast.Eq: "eq", ast.NotEq: "ne", ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge"}
 _PLAIN_NODES = (
     *(ast.Expression, ast.Call, ast.keyword, ast.Name, ast.Load, ast.Constant, ast.List, ast.Tuple),
     *(ast.BinOp, ast.UnaryOp, ast.BoolOp, ast.Compare, ast.Subscript, ast.Slice),
@@ -258,7 +274,9 @@ class _Vectorise(ast.NodeTransformer):
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         sides = [self.visit(side) for side in (node.left, *node.comparators)]
         tests = [
-            _apply("_in", a, b) if isinstance(sign, ast.In) else ast.Compare(a, [sign], [b])
+            _apply("_in", a, b)
+            if isinstance(sign, ast.In)
+            else _apply("_compare", ast.Constant(_COMPARISONS[type(sign)]), a, b)
             for a, sign, b in zip(sides, node.ops, sides[1:])
         ]
         return _apply("_and", *tests)

@@ -16,6 +16,16 @@ from hiersel.terms.graph import TermGraph
 from hiersel.terms.marginality import Curve, Hierarchy, TermSet, in_order, with_ancestors
 
 MAX_FORCED = 5000
+ROW_NUMBERS = "Unnamed: 0"
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """Why a column is no predictor. The dot leaves it out as its `kind`; by name it gets the `refusal`."""
+
+    kind: str
+    refusal: str = ""
+    advice: str = ""
 
 
 class Schema(Protocol):
@@ -26,6 +36,8 @@ class Schema(Protocol):
     @property
     def origins(self) -> Mapping[str, frozenset[str]]: ...
     def require(self, names: Iterable[str]) -> None: ...
+    def unusable(self, names: Collection[str]) -> dict[str, Unusable]: ...
+    def has_row_numbers(self) -> bool: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,11 +103,16 @@ def specify(
     outcome = [*([] if syntax.response is None else [syntax.response]), *syntax.offsets]
 
     dot: list[str] = []
+    faults: dict[str, Unusable] = {}
     if table is not None:
         table.require(name for source in outcome + mentioned for name in columns_of(source))
         table.require(name for source in syntax.curves for name in columns_of(source))
         taken = {name for source in outcome for name in columns_of(source)}.union(reserved)
         dot = [name for name in table.position if name not in taken] if len(mentioned) < len(atoms) else []
+        faults = table.unusable({*dot, *(source for source in mentioned if isinstance(source, str))})
+        if ROW_NUMBERS in dot[:1] and ROW_NUMBERS not in mentioned and table.has_row_numbers():
+            faults.setdefault(ROW_NUMBERS, Unusable("row numbers"))
+        dot = [name for name in dot if name not in faults] if faults else dot
     elif len(mentioned) < len(atoms):
         raise HierselError("The dot stands for the other columns of the data. Pass the data, or name them.")
 
@@ -104,11 +121,8 @@ def specify(
         raise HierselError(
             f"The response {label_of(syntax.response)} is also a predictor. Remove it from the right of ~."
         )
-    if dot and dot[0] == "Unnamed: 0" and dot[0] in expansion.sources and dot[0] not in mentioned:
-        raise HierselError(
-            "The dot takes in 'Unnamed: 0', a first column without a header, which is usually row numbers or "
-            "empty. Read the file with index_col=0, drop the column, or give it a name."
-        )
+    if refused := [name for name in (expansion.sources if faults else ()) if name in faults]:
+        raise HierselError(faults[str(refused[0])].refusal)
     if expansion.forced.size > MAX_FORCED:
         raise HierselError(f"force names {expansion.forced.size:,} terms, and the limit is {MAX_FORCED:,}.")
     functions = {}
@@ -129,6 +143,8 @@ def specify(
     curved = frozenset(j for j, source in named.items() if curves[source] and graph.mains[j])
     forced_curves = [Curve(j) for j in curved if forcing.curves.get(sources[j])]
     relatives = _relatives(sources, graph, forced, {} if table is None else table.origins)
+    written = {name for source in (mentioned if faults else ()) for name in columns_of(source)}
+    left_out = {name: fault for name, fault in faults.items() if name not in written}
     return Specification(
         formula,
         syntax.response,
@@ -142,7 +158,7 @@ def specify(
         functions,
         curved,
         frozenset(j for j, source in named.items() if not curves[source]),
-        tuple(_notes(sources, relatives)),
+        tuple(_notes(left_out, sources, relatives)),
     )
 
 
@@ -159,7 +175,10 @@ def _relatives(
     return find_relatives(graph, forced, variables, lambda j: reads(sources[j]))
 
 
-def _notes(sources: list[Source], relatives: Relatives) -> Iterator[str]:
+def _notes(left_out: Mapping[str, Unusable], sources: list[Source], relatives: Relatives) -> Iterator[str]:
+    for kind, advice in {fault.kind: fault.advice for fault in left_out.values()}.items():
+        names = [spell_name(name) for name, fault in left_out.items() if fault.kind == kind]
+        yield f"Left out as {kind}: {listing(names, 20)}.{advice}"
     if groups := [" with ".join(label_of(sources[j]) for j in group) for group in relatives.groups]:
         yield f"Not crossed unless forced, since they are functions of the same columns: {listing(groups)}."
 

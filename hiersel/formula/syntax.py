@@ -78,8 +78,7 @@ Node = Leaf | Sum | Crossing | Power
 class Syntax:
     """A parsed formula. `leaves` are in the order written.
 
-    `s(x)` stands in the tree as `x`, and `curves` says whether it was last added or removed. `removed` are
-    the other variables that are subtracted on their own.
+    `s(x)` stands in the tree as `x`, and `curves` says whether it was last added or removed.
     """
 
     response: Source | None = None
@@ -87,7 +86,6 @@ class Syntax:
     leaves: list[Leaf] = field(default_factory=list)
     offsets: list[Expression] = field(default_factory=list)
     curves: dict[Source, bool] = field(default_factory=dict)
-    removed: set[Atom | None] = field(default_factory=set)
 
 
 class _Role(Enum):
@@ -269,9 +267,7 @@ class _Reader:
             elif item.token.startswith("s("):
                 run.atoms += self._curve(self._restore(item.token), own)
             else:
-                run.atoms += (atoms := self._atoms(item, added))
-                if own is _Role.REMOVED:
-                    self.syntax.removed.update(atoms)
+                run.atoms += self._atoms(item, added)
         return parts[0][1] if len(parts) == 1 and parts[0][0] else Sum(parts)
 
     def _curve(self, text: str, role: _Role) -> list[Atom | None]:

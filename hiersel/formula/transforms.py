@@ -4,10 +4,11 @@ These are the only functions that a loaded model calls. One that learns from the
 dictionary of plain values that it fills on the training rows and reads on new ones.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
-from itertools import pairwise
+from itertools import pairwise, product
 from typing import Any
 
 import numpy as np
@@ -16,11 +17,14 @@ from formulaic.transforms import poly as orthogonal_polynomials
 
 from hiersel.arrays import Floats
 from hiersel.errors import counted
+from hiersel.formula.dates import as_days
+from hiersel.formula.gaps import as_logical, with_gaps
 from hiersel.splines import b_splines, natural_splines
 
 State = dict[str, Any]
 MAX_BASIS = 100
 MAX_LEVELS = 1000
+_IN_A_DAY = {"secs": 86_400, "mins": 1440, "hours": 24, "days": 1, "weeks": 1 / 7}
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class Survival:
 
 
 def _numbers(x: Any) -> Floats:
-    return np.asarray(x, dtype=float)
+    return np.asarray(as_days(x), dtype=float)
 
 
 def _check_width(width: float) -> None:
@@ -49,7 +53,24 @@ def scale(x: Any, center: Any = True, scale: Any = True, *, _state: State) -> Fl
     return (x - _state["center"]) / _state["scale"]
 
 
-def poly(x: Any, degree: int = 1, raw: bool = False, *, _state: State) -> Floats:
+def poly(x: Any, *more: Any, degree: int = 1, raw: bool = False, _state: State) -> Floats:
+    """Of several variables, it has every product of their polynomials up to the total degree."""
+    if more and np.ndim(more[-1]) == 0:
+        more, degree = more[:-1], more[-1]
+    if not more:
+        return _polynomials(x, degree, raw, _state)
+    _check_width(math.comb(degree + len(more) + 1, degree) - 1)
+    bases = [
+        _polynomials(each, degree, raw, _state.setdefault(str(i), {})) for i, each in enumerate((x, *more))
+    ]
+    powers: list[tuple[int, ...]] = [()]
+    for _ in bases:  # the first variable's power varies fastest
+        powers = [(*rest, k) for k, rest in product(range(degree + 1), powers) if k + sum(rest) <= degree]
+    columns = [[basis[:, k - 1] for basis, k in zip(bases, each) if k] for each in powers[1:]]
+    return np.column_stack([np.prod(each, axis=0) for each in columns])
+
+
+def _polynomials(x: Any, degree: int, raw: bool, _state: State) -> Floats:
     _check_width(degree)
     x, learnt = _numbers(x), dict(_state)
     if not _state and not raw and len(np.unique(x)) <= degree:
@@ -76,14 +97,36 @@ def _knots(x: Floats, inner: int, knots: Any, boundary: Any, degree: int, state:
     return state["knots"][degree : len(state["knots"]) - degree]
 
 
+def _check_no_intercept(intercept: bool) -> None:
+    if intercept:
+        raise ValueError("the model has its own intercept, so leave out intercept = TRUE")
+
+
 def bs(
-    x: Any, df: int = 0, knots: Any = None, degree: int = 3, Boundary_knots: Any = None, *, _state: State
+    x: Any,
+    df: int = 0,
+    knots: Any = None,
+    degree: int = 3,
+    Boundary_knots: Any = None,
+    *,
+    intercept: bool = False,
+    _state: State,
 ) -> Floats:
+    _check_no_intercept(intercept)
     x = _numbers(x)
     return b_splines(_knots(x, df - degree, knots, Boundary_knots, degree, _state), degree)(x)[:, 1:]
 
 
-def ns(x: Any, df: int = 1, knots: Any = None, Boundary_knots: Any = None, *, _state: State) -> Floats:
+def ns(
+    x: Any,
+    df: int = 1,
+    knots: Any = None,
+    Boundary_knots: Any = None,
+    *,
+    intercept: bool = False,
+    _state: State,
+) -> Floats:
+    _check_no_intercept(intercept)
     x = _numbers(x)
     return natural_splines(x, _knots(x, df - 1, knots, Boundary_knots, 3, _state))
 
@@ -137,9 +180,11 @@ def cut(
     labels: Any = None,
     include_lowest: bool = False,
     right: bool = True,
+    dig_lab: int = 3,
+    ordered_result: bool = False,
     *,
     _state: State,
-) -> pd.Categorical:
+) -> pd.Categorical | Floats:
     x = _numbers(x)
     if not _state:
         if np.size(breaks) == 1:
@@ -152,19 +197,57 @@ def cut(
     if include_lowest:
         codes[x == edges[0 if right else -1]] = 0 if right else len(edges) - 2
     shape = "({},{}]" if right else "[{},{})"
-    digits = next(d for d in range(3, 18) if len({f"{edge:.{d}g}" for edge in edges}) == len(set(edges)))
+    digits = next(
+        d for d in range(dig_lab, 18) if len({f"{edge:.{d}g}" for edge in edges}) == len(set(edges))
+    )
     names = [shape.format(f"{a:.{digits}g}", f"{b:.{digits}g}") for a, b in pairwise(edges)]
     codes[codes == len(names)] = -1
+    if labels is False:
+        return np.where(codes < 0, np.nan, codes + 1.0)
     return pd.Categorical.from_codes(codes, names if labels is None else list(labels))
 
 
-def as_numeric(x: Any, *, _state: State) -> Floats:
-    """Numbers from text, or the number of each level of a factor."""
+def seq(
+    from_: float = 1, to: float | None = None, by: float | None = None, length_out: int | None = None
+) -> list[float]:
+    if length_out is None:
+        from_, to = (1, from_) if to is None else (from_, to)
+        by = math.copysign(1, to - from_) if by is None else by
+        length_out = math.floor((to - from_) / by + 1e-10) + 1
+    elif by is None:
+        by = 1 if to is None else (to - from_) / max(length_out - 1, 1)
+    if not 1 <= length_out <= MAX_LEVELS:
+        raise ValueError(f"a sequence has from 1 to {MAX_LEVELS:,} values, not {length_out:,}")
+    values = from_ + by * np.arange(length_out, dtype=float)
+    if to is not None and math.isclose(values[-1], to):
+        values[-1] = to
+    return values.tolist()
+
+
+def ifelse(test: Any, yes: Any, no: Any) -> Any:
+    """Missing where the test is, or the value that it picks."""
+    test, branches = as_logical(test), (as_days(each) if np.ndim(each) else each for each in (yes, no))
+    yes, no = (each.astype(float) if getattr(each, "dtype", "") == "boolean" else each for each in branches)
+    if (known := np.asarray(pd.notna(test))).all():
+        return np.where(test, yes, no)
+    return with_gaps(np.where(test.fillna(False).astype(bool), yes, no)[known], known)
+
+
+def as_numeric(x: Any, units: str = "days", *, _state: State) -> Floats:
+    """Numbers from text, days from dates and durations, or the number of each level of a factor."""
+    if units not in _IN_A_DAY:
+        raise ValueError(f"the units are one of {', '.join(_IN_A_DAY)}")
     if not isinstance(getattr(x, "dtype", None), pd.CategoricalDtype):
-        return _numbers(x)
+        return _numbers(x) * _IN_A_DAY[units]
     levels = _state.setdefault("levels", pd.Categorical(x).categories.tolist())
     codes = pd.Categorical(x).set_categories(levels).codes
     return np.where(codes < 0, np.nan, codes + 1.0)
+
+
+def as_utc(x: Any, tz: str = "UTC") -> Floats:
+    if tz != "UTC":
+        raise ValueError("text without a zone is read as UTC, so convert the column first")
+    return _numbers(x)
 
 
 def Surv(time: Any, event: Any = None, *more: Any) -> Survival:
@@ -202,7 +285,7 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     )
 }
 
-# `na.rm` is accepted and has nothing to do: incomplete rows are gone before any call is made.
+# `na.rm` is accepted and has nothing to do: a summary sees only the observed values.
 _SUMMARIES: dict[str, Callable[..., Any]] = {
     "mean": lambda x, *, na_rm=True: np.mean(_numbers(x)),
     "median": lambda x, *, na_rm=True: np.median(_numbers(x)),
@@ -217,7 +300,7 @@ TRANSFORMS: dict[str, Callable[..., Any]] = {
     **_ELEMENTWISE,
     **_SUMMARIES,
     **{f"np.{name}": function for name, function in (_ELEMENTWISE | _SUMMARIES).items() if name != "sd"},
-    **{function.__name__: function for function in (scale, poly, bs, ns, factor, relevel, C, cut, Surv)},
+    **{function.__name__: function for function in (scale, poly, bs, ns, factor, relevel, C, cut, seq, Surv)},
     "pmin": lambda *values: reduce(np.minimum, map(_numbers, values)),
     "pmax": lambda *values: reduce(np.maximum, map(_numbers, values)),
     **{name: _ELEMENTWISE["arc" + name[1:]] for name in ("asin", "atan", "asinh")},
@@ -228,8 +311,12 @@ TRANSFORMS: dict[str, Callable[..., Any]] = {
     "log": lambda x, base=np.e: np.log(_numbers(x)) / np.log(base),
     "ceiling": _ELEMENTWISE["ceil"],
     "round": lambda x, digits=0: np.round(_numbers(x), digits),
-    "ifelse": np.where,
-    "np.where": np.where,
+    "ifelse": ifelse,
+    "np.where": ifelse,
+    "is.na": pd.isna,
+    "as.Date": lambda x: np.floor(_numbers(x)),
+    "as.POSIXct": as_utc,
+    "julian": _numbers,
     "np.std": np.std,
     "center": lambda x, *, _state: scale(x, scale=False, _state=_state),
     "as.factor": factor,

@@ -9,6 +9,7 @@ import numpy as np
 from hiersel.arrays import Floats
 from hiersel.data.table import Table
 from hiersel.errors import HierselError
+from hiersel.formula.dates import as_dates
 from hiersel.formula.syntax import columns_of
 from hiersel.model.coding import QUANTILES, Coding
 
@@ -20,7 +21,7 @@ def describe(coding: Coding, j: int) -> dict[str, Any]:
 
     `slices` are the values at which it gets a line of its own, each with its raw columns there. `sweep` gives
     the columns along its range, to be interpolated, and the `bulk` where 80% of the rows lie. Without a sweep
-    the slices serve as its axis.
+    the slices serve as its axis. A sweep of `dates` runs over days since 1970-01-01.
     """
     variable, basis = coding.variables[j], coding.bases[j,]
     entry = {
@@ -56,11 +57,32 @@ def _along_range(coding: Coding, j: int) -> dict[str, Any]:
     else:
         [axis], grid = columns_of(variable.source), np.linspace(ends[0], ends[-1], GRID).tolist()
         columns = variable.replay(Table.of({axis: grid + marks}), coding.functions)
+    dates = variable.timing in ("date", "time")
+    labels = _spell_dates(marks) if dates else [f"{mark:.15g}" for mark in marks]
     return {
         "axis": axis,
-        "sweep": {"values": grid, "bulk": bulk, "columns": columns[:, : len(grid)].T.tolist()},
-        "slices": _slices([f"{mark:.15g}" for mark in marks], columns[:, len(grid) :]),
+        "sweep": {
+            "values": grid,
+            "bulk": bulk,
+            "dates": dates,
+            "columns": columns[:, : len(grid)].T.tolist(),
+        },
+        "slices": _slices(labels, columns[:, len(grid) :]),
     }
+
+
+def _spell_dates(days: list[float]) -> list[str]:
+    """In ISO 8601, to the day if they are whole days, and otherwise as finely as tells them apart."""
+    times = [str(time).replace("T", " ") for time in as_dates(days)]
+    lengths = (16, 19) if any(day % 1 for day in days) else (10,)
+    length = next((k for k in lengths if len({time[:k] for time in times}) == len(times)), None)
+    return [time[:length] for time in times]
+
+
+def is_dated(coding: Coding, axis: str) -> bool:
+    """Whether the axis of that name runs over dates."""
+    entries = (describe(coding, j) for j, variable in coding.variables.items() if variable.timing)
+    return any(entry["axis"] == axis and entry["sweep"] and entry["sweep"]["dates"] for entry in entries)
 
 
 def _rounded(values: list[float], spread: float, digits: int) -> list[float]:

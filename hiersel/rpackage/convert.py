@@ -13,6 +13,7 @@ from hiersel.data.table import Table
 
 _ADVICE = {
     "dropna()": "na.omit()",
+    "pandas.to_datetime()": "as.Date()",
     "hiersel.convex": 'method = "convex"',
     "hiersel.lasso": 'method = "lasso"',
     "fit.at(step)": "at(fit, step)",
@@ -42,8 +43,9 @@ def read_data(
             others[each["position"]] = each["block"]
         elif kind == "logical":
             frame.isetitem(each["position"], pd.arrays.BooleanArray(values == 1, np.isnan(values)))
-        elif kind == "time":
-            frame.isetitem(each["position"], pd.to_datetime(values, unit="s"))
+        elif kind in ("time", "duration"):
+            unit = "datetime64[us]" if kind == "time" else "timedelta64[us]"
+            frame.isetitem(each["position"], np.round(values * 1e6).astype(unit))
         elif kind != "number":
             factor = pd.Categorical.from_codes(np.nan_to_num(values).astype(int) - 1, each["levels"])
             frame.isetitem(each["position"], factor if kind == "factor" else factor.astype(object))

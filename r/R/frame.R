@@ -27,7 +27,7 @@ prepare <- function(formula, data, extras, na.action, options, env) {
   columns <- unclass(data)[sends_all | names(data) %in% named]
   computed <- lapply(calls, compute, data, scope)
   columns[names(computed)] <- computed
-  frame <- as_frame(columns, data)
+  frame <- in_units(as_frame(columns, data))
 
   per_row <- lapply(extras, compute, data, env)
   per_row$folds <- if (length(options$folds) > 1 || is.character(options$folds)) options$folds
@@ -100,6 +100,14 @@ as_frame <- function(columns, data) {
   structure(columns, row.names = rows, class = "data.frame")
 }
 
+# Durations in days, or in the units that they have in the frame that was fitted.
+in_units <- function(frame, fitted = NULL) {
+  for (name in names(frame)[vapply(frame, inherits, NA, "difftime")]) {
+    units(frame[[name]]) <- attr(fitted[[name]], "units") %||% "days"
+  }
+  frame
+}
+
 take_subset <- function(frame, subset) {
   if (is.logical(subset)) subset <- which(check_rows(subset, "subset", nrow(frame)))
   frame[subset, , drop = FALSE]
@@ -141,6 +149,8 @@ encode <- function(column) {
     list(values = as.double(column), kind = "logical")
   } else if (inherits(column, c("Date", "POSIXt"))) {
     list(values = as.double(as.POSIXct(column)), kind = "time")
+  } else if (inherits(column, "difftime") && units(column) == "days") {
+    list(values = as.double(column, units = "secs"), kind = "duration")
   } else if (is.numeric(column) || inherits(column, "difftime")) {
     list(values = as.double(column), kind = "number")
   } else {

@@ -1,7 +1,7 @@
 """Stack as people store them."""
 
-import datetime
 import io
+import re
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,10 @@ import polars as pl
 import pyarrow as pa
 import pytest
 
+import hiersel
 from hiersel import HierselError, HierselWarning
+from hiersel.data.table import Table
+from hiersel.formula.specification import specify
 
 STORES = {
     "string": lambda d: d.astype({"g": "string"}),
@@ -61,17 +64,62 @@ def test_huge_and_tiny_values_select_as_standard_ones(study):
         (lambda d: d.c.astype(object).mask(d.index == 3, "n/a"), "numbers stored as text, such as 'n/a'"),
         (lambda d: d.k.astype(str), r"numbers stored as text, such as '1'.*factor\(c\)"),
         (lambda d: d.k.astype(str) + "%", "numbers stored as text, such as '1%'"),
-        (lambda d: "id" + d.index.astype(str), r"such as 'id0'.*identifier.*\(\. - c\)"),
-        (lambda d: pd.date_range("2020-01-01", periods=len(d)), "dates.*2020-01-01.*number"),
-        (lambda d: pd.period_range("2020", periods=4, freq="M").repeat(60), "dates.*2020-01"),
-        (lambda d: [datetime.date(2020, k, 1) for k in d.k], "dates.*2020-01-01"),
-        (lambda d: d.k.astype(str) + "/3/2021", "dates.*1/3/2021"),
+        (
+            lambda d: pd.Categorical(d.index % 50).rename_categories({7: "refused"}),
+            "as text, such as 'refused'",
+        ),
+        (lambda d: d.c.astype(str).astype("category"), "numbers stored as text"),
         (lambda d: d.c.mask(d.index == 7, np.inf), "is inf in row 7"),
     ],
 )
 def test_a_column_that_is_not_what_it_seems_is_refused(study, spoil, message):
     with pytest.raises(HierselError, match=f"'c' .*{message}"):
         study.fit(".^2", study.data().assign(c=spoil))
+
+
+@pytest.mark.parametrize(
+    ("spoil", "note", "refusal"),
+    [
+        (
+            lambda d: "id" + d.index.astype(str),
+            "identifiers or free text: c",
+            r"'id0'.*identifier.*\(\. - c\)",
+        ),
+        (lambda d: pd.Categorical(d.index), "identifiers or free text: c", "identifier"),
+        (lambda d: "s" + (d.index // 2).astype(str), "over 100 levels: c.*factor", r"factor\(c\)"),
+        (lambda d: d.k.astype(str) + "/3/2021", "dates: c.*to_datetime", "/3/2021.*to_datetime"),
+        (lambda d: "2021-02-" + (26 + d.k).astype(str), "dates: c", "2021-02-(29|30)"),
+        (lambda d: np.nan, "empty: c", "is empty"),
+        (lambda d: None, "empty: c", "is empty"),
+    ],
+)
+def test_the_dot_leaves_out_what_is_refused_by_name(spoil, note, refusal, tmp_path):
+    clean = hiersel.simulate.quadratic(240, 2, {"x1": 2, "x1:x2": 2}).data.assign(k=np.arange(240) % 4 + 1)
+    data = clean.assign(c=spoil)
+    fit = hiersel.forward("y ~ .^2", data)
+    pd.testing.assert_series_equal(fit.params, hiersel.forward("y ~ .^2", clean).params)
+    assert re.search(note, specify("y ~ .^2", Table.of(data)).notes[0])
+    assert specify("y ~ (. - c)^2", Table.of(data)).notes == ()
+    fit.save(tmp_path / "fit.json")
+    pd.testing.assert_series_equal(hiersel.load(tmp_path / "fit.json", data).resid, fit.resid)
+    with pytest.raises(HierselError, match=f"'c' .*{refusal}"):
+        hiersel.forward("y ~ . + c", data)
+
+
+def test_codes_with_leading_zeros_are_a_factor(study):
+    fit = study.fit("g", study.data().replace({"u": "00", "v": "04", "w": "40"}))
+    assert list(fit.params.index[-2:]) == ["g[T.04]", "g[T.40]"]
+
+
+def test_a_label_of_many_levels_is_offered_inside_factor():
+    data = pd.DataFrame({"y": 0, "c": [f"s{i // 3}" for i in range(360)]})
+    assert hiersel.term_graph("y ~ . + factor(c)", data).terms == ["factor(c)"]
+
+
+def test_a_predictor_named_intercept_has_a_name_of_its_own(study):
+    fit = study.fit("Intercept * b", study.data().rename(columns={"a": "Intercept"}))
+    assert "`Intercept`" in fit.params
+    assert fit.params.index.is_unique
 
 
 def test_the_log_of_zero_names_the_row(study):
@@ -95,7 +143,7 @@ def test_levels_that_differ_by_case_or_spaces_stay_apart(study):
 def test_constants_and_duplicates_are_listed_and_never_selected(study):
     data = study.data()[["a", "b", "g", *study.outcome]]
     more = data.assign(
-        fixed=0.1, single="s", twin=data.a, mirror=3 - 2 * data.b, relabelled=data.g.str.upper()
+        fixed=0.1, single="1927", twin=data.a, mirror=3 - 2 * data.b, relabelled=data.g.str.upper()
     )
     fit = study.fit(".^2", more)
     for name in ("fixed", "single", "twin", "mirror", "relabelled"):

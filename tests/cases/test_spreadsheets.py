@@ -25,17 +25,20 @@ def fit(text, **options):
         (CLEAN.replace(",", "\t"), {}, r"sep='\\t'"),
         ("Trial results,,,\n,,,\n" + CLEAN, {}, "skiprows"),
         ("Trial results\n" + CLEAN, {}, "skiprows"),
-        (CLEAN.replace("\n", ",\n"), {}, r"'Unnamed: 4' \(empty\)"),
         (DATA.assign(pool=["None", "None", "Good"] * 20).to_csv(index=False), {}, "keep_default_na=False"),
-        (DATA.to_csv(), {}, "index_col=0"),
         ("\ufeff" + CLEAN, {"encoding": "latin-1"}, "utf-8-sig"),
         (CLEAN + "Total,1,2,3\n", {}, "such as 'Total'"),
     ],
-    ids=range(10),
+    ids=range(8),
 )
 def test_the_message_points_at_the_cause(text, options, cure):
     with pytest.raises(HierselError, match=cure):
         fit(text, **options)
+
+
+@pytest.mark.parametrize("text", [CLEAN.replace("\n", ",\n"), DATA.to_csv()], ids=["empty", "row numbers"])
+def test_a_column_without_a_header_is_left_out(text):
+    assert fit(text).path.metadata.offered == fit(CLEAN).path.metadata.offered
 
 
 def test_a_byte_order_mark_and_empty_rows_change_nothing():

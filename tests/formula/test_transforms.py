@@ -26,6 +26,10 @@ CALLS = [
     *("cut(b, c(-Inf, 0, 1, Inf))", "cut(k, c(1, 3, 5), include.lowest = TRUE)", "as.numeric(b > 0)"),
     *("cut(k, c(1, 3, 6), right = FALSE)", "as.integer(a)", "I(a - min(1, 2))"),
     *(f"ns(a, knots = 2:3, Boundary.knots = c(-1e-05, 9))[, {k}]" for k in ("-1", "2", "-c(1, 3)", "2:3")),
+    *("ns(a, 3, intercept = FALSE)", "bs(a, 4, intercept = FALSE)", "cut(b, c(-9, 0, 1, 9), labels = FALSE)"),
+    *("cut(k, breaks = seq(0, 6, 2))", "cut(k, seq(from = 0, to = 5, length.out = 3), dig.lab = 4)"),
+    *("I(k %in% seq(3))", "ns(a, knots = seq(1.5, by = 0.5, length.out = 3))", "I(k %in% seq(5, 3))"),
+    *("poly(a, b, degree = 2)", "poly(a, b, k, degree = 3, raw = TRUE)", "poly(a, b)"),
     "cbind(a, b, k)[, -2, drop = FALSE]",
 ]
 

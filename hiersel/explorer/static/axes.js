@@ -32,6 +32,23 @@ function ticks({ low, high, from, to }, gap, least = 0) {
   return found;
 }
 
+// As `ticks`, for days since 1970-01-01: the starts of years, months, days, minutes or seconds, in ISO 8601.
+function dateTicks({ low, high, from, to }, gap) {
+  const rough = (high - low) / Math.max(Math.abs(to - from) / gap, 2);
+  const seconds = [1, 10, 30, 60, 300, 900, 3600, 10800, 21600, 43200].map((k) => k / 86400);
+  const days = [...seconds, 1, 2, 7, 14].find((k) => k >= rough);
+  const months = [1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1200].find((k) => 30.5 * k >= rough) ?? 12000;
+  const dayOf = (k) => (days ? k * days : new Date(0).setUTCFullYear(0, k * months) / 864e5);
+  const length = days ? (days >= 1 ? 10 : days >= seconds[3] ? 16 : 19) : months < 12 ? 7 : 4;
+  const first = days ? low / days : (12 * new Date(low * 864e5).getUTCFullYear()) / months;
+  const found = [];
+  for (let k = Math.floor(first); dayOf(k) <= high; k++) {
+    const text = new Date(Math.round(dayOf(k) * 864e5)).toISOString().slice(0, length).replace("T", " ");
+    if (dayOf(k) >= low) found.push({ value: dayOf(k), text });
+  }
+  return found;
+}
+
 function tickRoom(marks) {
   return Math.ceil(Math.max(16, ...marks.map(({ text }) => textWidth(text)))) + 10;
 }

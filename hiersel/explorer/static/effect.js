@@ -111,7 +111,7 @@ function createEffect(app) {
     const levelName = createAbbreviator(slices);
     const levels = () =>
       slices.map((slice, value) => ({ value, text: levelName(slice.label, [value], room) }));
-    const names = sweep ? ticks(x, 76) : levels();
+    const names = sweep ? (sweep.dates ? dateTicks : ticks)(x, 76) : levels();
     const lines = curves.flatMap((fitted, i) => {
       const places = fitted.map((v, k) => (Number.isFinite(v) ? [x(points[k].value), y(v)] : null));
       const line = svg("path", {

@@ -73,3 +73,18 @@ test_that("a variable is not crossed with a function of itself", {
   m <- as.matrix(mtcars)
   expect_equal(term_graph(mpg ~ m[, 4] * m[, 6] * mtcars$qsec * mtcars$am, mtcars, squares = FALSE)$size, 15)
 })
+
+test_that("dates, times and durations are days", {
+  days <- data.frame(y = mtcars$mpg, day = mtcars$hp + 18000, at = mtcars$wt + 18000, stay = mtcars$qsec)
+  data <- transform(days, day = as.Date(day), at = .POSIXct(at * 86400), stay = as.difftime(stay * 24, units = "hours"))
+  terms <- ~ day * stay + I(stay^2) + at
+  fit <- hiersel(y ~ 1, data, force = terms)
+  expect_equal(unname(coef(fit)), unname(coef(hiersel(y ~ 1, days, force = terms))), tolerance = 1e-6)
+  expect_like(fit, lm(formula(fit), data), within(data[2:3, ], units(stay) <- "days"))
+})
+
+test_that("the dot leaves out identifiers and empty columns", {
+  data <- cbind(mtcars[c("mpg", "wt")], name = rownames(mtcars), none = NA, day = "03/04/2021")
+  expect_equal(offered(mpg ~ ., data), "wt")
+  expect_refusal(hiersel(mpg ~ day, data), "as.Date")
+})
