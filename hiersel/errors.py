@@ -43,3 +43,8 @@ def check_choice(option: str, value: object, choices: Collection[object]) -> Non
     if not isinstance(value, str | bool) or value not in choices:
         allowed = ", ".join(map(repr, choices))
         raise HierselError(f"{option}={value!r} is not available here. Use one of {allowed}.")
+
+
+def rows_named(labels: Collection[object]) -> str:
+    """Such as 'row 7' or 'rows a, b'."""
+    return f"row{'s' * (len(labels) > 1)} {listing(list(map(str, labels)))}"

@@ -88,8 +88,14 @@ class Fit(BaseFit):
 
         return heredity(self, shift, **options)
 
+    def evidence(self, data: Any = None, **options: Any) -> Any:
+        """Whether each product that was selected, or came close, holds beside curves; and if not, why."""
+        from hiersel.diagnostics.evidence import evidence
+
+        return evidence(self, data, **options)
+
     def missed(self, data: Any = None, **options: Any) -> Any:
-        """The best products that the search never considered, from one scan of the residuals."""
+        """The best products that are not in the model, from one scan of the residuals."""
         from hiersel.diagnostics.missed import missed
 
         return missed(self, data, **options)
@@ -114,7 +120,12 @@ class Fit(BaseFit):
 
 
 def load(
-    path: str | os.PathLike[str], data: Any = None, *, weights: Any = None, functions: Functions | None = None
+    path: str | os.PathLike[str],
+    data: Any = None,
+    *,
+    weights: Any = None,
+    counts: Any = None,
+    functions: Functions | None = None,
 ) -> Fit:
     """Open a model that `Fit.save` wrote. Nothing in the file is run as code.
 
@@ -124,8 +135,8 @@ def load(
         The file.
     data
         The training rows, which the file does not hold. Residuals and some diagnostics need them.
-    weights
-        With `data`, the weights, if they were given as a vector.
+    weights, counts
+        With `data`, these options if they were given as vectors.
     functions
         By name, the functions of your own that the formula calls.
 
@@ -139,4 +150,4 @@ def load(
     ['x1', 'x2', 'x1:x2']
     """
     fit = Fit(*saving.loads(pathlib.Path(path).read_bytes(), functions))
-    return fit if data is None else with_rows(fit, data, weights, functions)
+    return fit if data is None else with_rows(fit, data, {"weights": weights, "counts": counts}, functions)

@@ -8,6 +8,7 @@ from hiersel.errors import HierselError, check_choice, listing, warn
 from hiersel.fit import Fit
 from hiersel.model.path import Path
 from hiersel.pipeline.options import check_share, make_request, read_sample
+from hiersel.pipeline.stray import check_stray_rows
 from hiersel.pipeline.tracing import Request, assemble, prepare
 from hiersel.pipeline.validation import search
 from hiersel.terms.marginality import Hierarchy
@@ -22,8 +23,10 @@ def forward(
     family: str = "gaussian",
     hierarchy: Hierarchy = "strong",
     squares: bool = True,
+    curves: bool = True,
     force: str | Sequence[str] | None = None,
     weights: Any = None,
+    counts: Any = None,
     criterion: Criterion = "ebic",
     lookahead: bool | Literal["auto"] = "auto",
     prune: bool = True,
@@ -48,18 +51,23 @@ def forward(
         Whether a product needs every parent in the model ("strong"), one ("weak"), or none.
     squares
         Also offer the square of each numeric predictor that the formula crosses with another.
+    curves
+        Also offer a smooth curve, ``s(x)``, wherever a square is offered. The published methods have none.
     force
         Terms that are always in, with their parents, such as ``"age + sex"``.
     weights
-        A column's name or a value for each row, with the meaning that they have in R's `lm` and `glm`.
+        A column's name or a value for each row. They give the coefficients of R's `lm` and `glm`, and their
+        scale never changes the selection.
+    counts
+        A column's name or a whole number for each row: the same as repeating the rows.
     criterion
         What picks the step: an information criterion, or cross-validation.
     lookahead
         When no candidate helps, try products whose parents are absent. "auto" scans all pairs unless that
         would take more than a few seconds; True always does.
     prune
-        Drop terms that no longer help, and products that rest on a few rows. The published iFORM is
-        ``lookahead=False, prune=False``.
+        Drop terms that no longer help, and reject those that fail the test of evidence. The published iFORM
+        is ``lookahead=False, prune=False``.
     two_stage
         Choose main effects first, and then among the products that they admit.
     max_terms
@@ -95,8 +103,10 @@ def lasso(
     family: str = "gaussian",
     hierarchy: Hierarchy = "strong",
     squares: bool = True,
+    curves: bool = True,
     force: str | Sequence[str] | None = None,
     weights: Any = None,
+    counts: Any = None,
     criterion: Criterion = "ebic",
     penalty: Literal["lasso", "mcp", "scad"] = "lasso",
     lambdas: Sequence[float] | None = None,
@@ -145,6 +155,7 @@ def convex(
     squares: bool = True,
     force: str | Sequence[str] | None = None,
     weights: Any = None,
+    counts: Any = None,
     criterion: Criterion = "cv",
     lambdas: Sequence[float] | None = None,
     refit: bool = False,
@@ -177,6 +188,7 @@ def check_two_stage(
     squares: bool = True,
     force: str | Sequence[str] | None = None,
     weights: Any = None,
+    counts: Any = None,
     alpha: float = 0.01,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -210,14 +222,14 @@ def check_two_stage(
     from hiersel.diagnostics.two_stage import examine
 
     alpha = check_share("alpha", alpha)
-    options = {"family": family, "squares": squares, "force": force, "weights": weights}
+    options = {"family": family, "squares": squares, "force": force, "weights": weights, "counts": counts}
     asked = request("forward", formula, data, (), n_jobs=n_jobs, progress=progress, **options)
     if not asked.sample.specification.graph.n_products:
         raise HierselError(
             "The formula offers no products, so there is no second stage to check. Cross the predictors, "
             "as in 'y ~ .^2'."
         )
-    prepared = prepare(asked.sample, n_jobs=n_jobs, progress=progress)
+    prepared = prepare(asked.sample, curves=asked.curves, n_jobs=n_jobs, progress=progress)
     return examine(
         _finish(asked, assemble(asked, prepared, asked.solver(prepared.problem))), prepared.problem, alpha
     )
@@ -250,6 +262,7 @@ def _finish(request: Request, path: Path) -> Fit:
     sample = request.sample
     sample = sample if sample.is_resample else replace(sample, table=sample.table.detached())
     path = replace(path, training=replace(path.rows("This"), sample=sample))
-    return Fit.chosen(
-        path, request.criterion, None if request.runs_folds else replace(request, sample=sample)
-    )
+    fit = Fit.chosen(path, request.criterion, None if request.runs_folds else replace(request, sample=sample))
+    if not request.runs_folds:
+        check_stray_rows(request, fit)
+    return fit

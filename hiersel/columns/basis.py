@@ -38,6 +38,10 @@ class Basis:
         shares = np.append(1 - self.centre.sum(), self.centre)
         return Basis(shares @ contrasts, self.whitening @ indicators)
 
+    def restore(self, standard: Floats) -> Floats:
+        """The block, from its standardised columns."""
+        return np.linalg.pinv(self.whitening) @ standard + self.centre[:, None]
+
     def apply(self, block: Floats) -> Floats:
         centred = block - self.centre[:, None]
         return centred * self.whitening if self.whitening.shape == (1, 1) else self.whitening @ centred

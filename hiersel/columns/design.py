@@ -2,14 +2,17 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
+from scipy.linalg import null_space
 
-from hiersel.arrays import Floats, Ints, pieces, starts_of, sum_by_block
+from hiersel.arrays import Bools, Floats, Ints, pieces, ranges_of, starts_of, sum_by_block
 from hiersel.columns.basis import Basis, decorrelate, multiply, standardise
+from hiersel.columns.curves import curve_basis, curve_block, place_knots
 from hiersel.columns.storage import Columns
-from hiersel.terms.marginality import Term, TermSet
+from hiersel.terms.marginality import Curve, Term, TermSet
 
 MAX_PRODUCT_WIDTH = 1000
 LEAST_SPREAD = 1e-7
@@ -32,18 +35,23 @@ def inverse_spread(moments: Floats, squared_means: Floats) -> Floats:
 class Design:
     """A product is made from its standardised variables, and is then centred and whitened itself.
 
-    A row stands for `repeats` observations.
+    A row stands for `repeats` observations. In a product that is not forced, a factor's rare levels go with
+    its commonest one: `pooled` has, for each factor with such levels, the level that each of its levels goes
+    with.
     """
 
-    def __init__(
-        self, columns: Columns, forced: TermSet, repeats: Floats | None = None, rare_cell: int = 0
-    ) -> None:
-        self.rare_cell = rare_cell
-        self.columns, self.forced, self.repeats = columns, forced, repeats
+    def __init__(self, columns: Columns, forced: TermSet, repeats: Floats, rare_rows: int) -> None:
+        self.columns, self.forced, self.repeats, self.rare_rows = columns, forced, repeats, rare_rows
+        self.pooled: dict[int, Ints] = {}
+        for j, codes in columns.codes.items():
+            if (is_rare := self.is_rare(counts := np.bincount(codes, repeats).astype(float))).any():
+                self.pooled[j] = np.where(is_rare, counts.argmax(), np.arange(len(counts)))
         self.n, self.share = columns.n, columns.share
         self.skipped: set[Term] = set()
         self._bases: dict[Term, Basis] = {}
         self._scalings: dict[Term, tuple[float, float]] = {}
+        self._closeness: dict[int, Floats] = {}
+        self._tallies: dict[int, tuple[Floats, Floats]] = {}
         self._others = set(np.flatnonzero(~columns.is_plain).tolist())
 
     def basis(self, term: Term) -> Basis:
@@ -58,7 +66,7 @@ class Design:
         """The terms' columns. A term that is constant, or a product that is not offered, has none."""
         by_order: dict[int, list[Term]] = {}
         for term in terms:
-            if len(term) > 1 and self._others.isdisjoint(term):
+            if len(term) > 1 and self._is_of_numbers(term):
                 by_order.setdefault(len(term), []).append(term)
         made: dict[Term, Floats] = {}
         for alike in by_order.values():  # products of plain numbers are made many at a time
@@ -80,6 +88,35 @@ class Design:
             np.concatenate([np.empty((0, self.n)), *blocks]), starts_of([len(block) for block in blocks])
         )
 
+    def _is_of_numbers(self, term: Term) -> bool:
+        return self._others.isdisjoint(term) and not isinstance(term, Curve)
+
+    def closeness(self, variables: Sequence[int]) -> Floats:
+        """Each variable's largest correlation with a column of any of these."""
+        if new := [j for j in variables if j not in self._closeness]:
+            own, starts = self.stack([(j,) for j in new])
+            products = np.abs(self.columns.times(own * self.share))
+            for j, rows in zip(new, ranges_of(starts)):
+                self._closeness[j] = self.columns.by_variable(products[rows].max(axis=0, initial=0))
+        return np.max([self._closeness[j] for j in variables], axis=0)
+
+    def tally(self, j: int) -> tuple[Floats, Floats]:
+        """The distinct values of a standardised number, in order, and how many observations have each."""
+        if j not in self._tallies:
+            values, which = np.unique(self.columns.block(j)[0], return_inverse=True)
+            self._tallies[j] = values, np.bincount(which, self.repeats).astype(float)
+        return self._tallies[j]
+
+    def knots(self, curve: Curve) -> Floats:
+        """In the units of the standardised variable."""
+        return place_knots(*self.tally(curve[0]), curve.df)
+
+    def _curve(self, curve: Curve) -> Floats:
+        block = curve_block(self.columns.block(curve[0])[0], self.knots(curve))
+        if curve not in self._bases:
+            self._bases[curve] = curve_basis(block, self.share)
+        return self._bases[curve].apply(block)
+
     def _multiply_numbers(self, terms: Ints) -> Floats:
         first, *others = self.columns.starts[terms.T]
         values = self.columns.read(first)
@@ -90,15 +127,34 @@ class Design:
                 )
         return values
 
+    def crossed(self, term: Term) -> Floats:
+        """The product of a term's standardised variables, less what is particular to their rare levels."""
+        return multiply(
+            [
+                self._pooling(term, j) @ self.columns.block(j) if j in self.pooled else self.columns.block(j)
+                for j in term
+            ]
+        )
+
+    def _pooling(self, term: Term, j: int) -> Floats:
+        """Orthonormal rows that span those functions of a variable's columns that the term may use."""
+        rank = self.columns.ranks[j]
+        if j not in self.pooled or term in self.forced:
+            return np.eye(rank)
+        levels = np.column_stack([np.zeros(rank), self.columns.basis(j).whitening])
+        return null_space((levels - levels[:, self.pooled[j]]).T, rcond=1e-9).T
+
     def _product(self, term: Term) -> Floats:
-        if term not in self._bases and term not in self.forced and self._is_unsafe(term):
+        if isinstance(term, Curve):
+            return self._curve(term)
+        if term not in self._bases and term not in self.forced and self._is_too_wide(term):
             self.skipped.add(term)
             self._bases[term] = Basis(np.zeros(0), np.zeros((0, 0)))
         if term in self._bases and not self._bases[term].rank:
             return np.empty((0, self.n))
-        product = multiply([self.columns.block(j) for j in term])
         if term in self._bases:
-            return self._bases[term].apply(product)
+            return self._bases[term].apply(multiply([self.columns.block(j) for j in term]))
+        product = self.crossed(term)
         means, factors = standardise(product, self.share, LEAST_SPREAD)
         rotation: Floats = np.eye(int(factors.any()), len(product))
         if len(product) > 1:
@@ -108,32 +164,36 @@ class Design:
             rotations, values = decorrelate(product[None], self.share)
             rotation = rotations[0, : np.count_nonzero(values)]
         self._bases[term] = Basis(means, rotation * factors)
+        if not self.pooled.keys().isdisjoint(term):
+            pooling = reduce(np.kron, [self._pooling(term, j) for j in term])
+            self._bases[term] = Basis(means @ pooling, rotation * factors @ pooling)
         return rotation @ product
 
-    def has_rare_cell(self, cells: Ints) -> bool:
-        """Whether some cell has too few observations to carry a coefficient, unless all have as many."""
-        counts = np.bincount(cells, self.repeats)
-        occupied = counts[counts > 0]
-        return bool(occupied.min() <= self.rare_cell and occupied.min() < occupied.max())
+    def _is_too_wide(self, term: Term) -> bool:
+        return math.prod(self.columns.ranks[list(term)].tolist()) > min(MAX_PRODUCT_WIDTH, self.repeats.sum())
 
-    def _is_unsafe(self, term: Term) -> bool:
-        """Whether a product is too wide to fit, or would rest on a cell of very few rows."""
-        if math.prod(self.columns.ranks[list(term)].tolist()) > min(MAX_PRODUCT_WIDTH, self.n):
-            return True
-        factors = [j for j in term if j in self.columns.codes]
-        if not factors:
-            return False
-        cells = np.ravel_multi_index(
-            [self.columns.codes[j] for j in factors], self.columns.widths[factors] + 1
-        )
-        return self.has_rare_cell(cells)
+    def is_rare(self, counts: Floats) -> Bools:
+        """Which levels are too small to have coefficients of their own in a product."""
+        return (counts <= self.rare_rows) & (3 * counts < counts.max(axis=0))
+
+    def empty_cells(self, term: Term) -> Ints:
+        """The combinations of levels that no row has, as (cells, factors), in a product of factors."""
+        pooled = {} if term in self.forced else self.pooled
+        levels = [pooled.get(j, np.arange(self.columns.widths[j] + 1)) for j in term]
+        occupied = np.zeros(list(map(len, levels)), dtype=bool)
+        occupied[tuple(own[self.columns.codes[j]] for j, own in zip(term, levels))] = True
+        return np.argwhere(~occupied[np.ix_(*levels)])
+
+    def have_same_span(self, first: Term, second: Term) -> bool:
+        a, b = self.stack([first]).values, self.stack([second]).values
+        return len(a) == len(b) and bool(np.sum(self.columns.mean_products(a, b) ** 2) > len(a) - 1e-12)
 
     def strengths(self, terms: Sequence[Term], g: Floats) -> Floats:
         """‖Xᵀg‖ / √rank for each term's columns X: the λ at which it would enter. g sums to zero."""
         found = np.zeros(len(terms))
         by_order: dict[int, list[int]] = {}
         for i, term in enumerate(terms):
-            by_order.setdefault(len(term) if self._others.isdisjoint(term) else 0, []).append(i)
+            by_order.setdefault(len(term) if self._is_of_numbers(term) else 0, []).append(i)
         others = by_order.pop(0, [])
         for alike in by_order.values():
             found[alike] = self._strengths_of_numbers(np.array([terms[i] for i in alike]), g)

@@ -68,10 +68,15 @@ class Spreads:
             moments += (self._masses(left, a, chunk) * share[chunk]) @ self._masses(right, b, chunk).T
         widths = columns.widths[left], columns.widths[right]
         least = by_pair(np.minimum, np.asarray(moments), *(w + (w > 1) for w in widths))
-        squared_means, ranks = by_pair(np.add, np.square(means), *widths), np.outer(*widths)
+        squared_means, ranks = (
+            by_pair(np.add, np.square(means), *widths),
+            np.outer(self._ranks[left], self._ranks[right]),
+        )
         inverse = inverse_spread(least, squared_means) / np.sqrt(ranks)
         if columns.has_blocks:  # where that bound is poor, the product's own whitening gives the best one
-            is_poor = (ranks > 1) & (least - squared_means < 0.2) & self.graph.offers_pairs(left, right)
+            is_poor = (
+                (np.outer(*widths) > 1) & (least - squared_means < 0.2) & self.graph.offers_pairs(left, right)
+            )
             for i, k in np.argwhere(is_poor).tolist():
                 basis = self.design.basis(tuple(sorted((int(left[i]), int(right[k])))))
                 inverse[i, k] = np.linalg.norm(basis.whitening, 2) / basis.rank**0.5 if basis.rank else 0
@@ -96,6 +101,14 @@ class Spreads:
                 codes = columns.codes[j][chunk]
                 masses[start + codes, rows] = 1 / self._level_shares[j][codes]
         return masses
+
+    @cached_property
+    def _ranks(self) -> Ints:
+        """How many columns each variable brings to a product, and one at least."""
+        ranks = self.columns.widths.copy()
+        for j, levels in self.design.pooled.items():
+            ranks[j] = max(len(set(levels.tolist())) - 1, 1)
+        return ranks
 
     @cached_property
     def _level_shares(self) -> dict[int, Floats]:

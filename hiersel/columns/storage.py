@@ -82,6 +82,17 @@ class Columns:
             slopes[places] = self._values[places] @ g
         return self.by_variable(slopes)[variables] if self.has_blocks else np.abs(slopes[variables])
 
+    def stray_rows(self, share: float, most: int) -> Ints:
+        """The rows of which so few have such a share of some number's variance. It must vary without them."""
+        reach = np.maximum(self._values.max(axis=1), -self._values.min(axis=1))[self.starts[:-1]]
+        found = [np.zeros(0, dtype=np.intp)]
+        for j in np.flatnonzero(self.is_plain & (reach**2 * self.share.max() > share / most)).tolist():
+            (z,) = self.block(j)
+            rows = np.flatnonzero((z * z * self.share > share / most) & (z * z > 20))
+            if z[rows] ** 2 @ self.share[rows] > share and np.ptp(np.delete(z, rows)):
+                found.append(rows)
+        return np.concatenate(found)
+
     def by_variable(self, slopes: Floats) -> Floats:
         """From a slope for each column to a strength for each variable."""
         if not self.has_blocks:

@@ -1,4 +1,4 @@
-"""Which terms the data can support: no constants, duplicates, squares of two values or rare levels."""
+"""The terms that the data can support: no constants, duplicates, or squares and rare cases of two values."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,10 @@ _NUMBER, _NO_SQUARE, _ALONE, _UNUSABLE = range(4)
 
 @dataclass(frozen=True, eq=False)
 class Usable:
-    """The graph that is searched, and the variables that lost terms. `duplicates` maps each to its first."""
+    """The graph that is searched, and the variables that lost terms or, if `rare`, columns of their products.
+
+    `duplicates` maps each to its first.
+    """
 
     graph: TermGraph
     constant: list[int]
@@ -25,13 +28,16 @@ class Usable:
 def usable_terms(design: Design, graph: TermGraph) -> Usable:
     columns = design.columns
     constant = np.flatnonzero(columns.ranks == 0).tolist()
-    rare = [j for j, codes in columns.codes.items() if columns.ranks[j] and design.has_rare_cell(codes)]
-    kinds = np.where(columns.is_plain & ~_has_two_values(columns), _NUMBER, _NO_SQUARE)
+    two_valued = _has_two_values(columns)
+    rare = [j for j, levels in design.pooled.items() if levels.min() == levels.max()] + _with_rare_value(
+        design, two_valued
+    )
+    kinds = np.where(columns.is_plain & ~two_valued, _NUMBER, _NO_SQUARE)
     kinds[rare] = _ALONE
     duplicates = _duplicates(design, graph)
     kinds[[*constant, *duplicates]] = _UNUSABLE
     crossed = {group for pattern in graph.patterns if len(pattern) > 1 for group, _ in pattern}
-    rare = [j for j in rare if graph.classes[j] in crossed and j not in duplicates]
+    rare = sorted(j for j in {*rare, *design.pooled} if graph.classes[j] in crossed and kinds[j] != _UNUSABLE)
     return Usable(graph.restricted(kinds, _allows) if kinds.any() else graph, constant, duplicates, rare)
 
 
@@ -57,6 +63,16 @@ def _has_two_values(columns: Columns) -> Bools:
     return found
 
 
+def _with_rare_value(design: Design, two_valued: Bools) -> list[int]:
+    """Two values are two levels, and a product needs both."""
+    found, variables = [], np.flatnonzero(two_valued & (design.columns.ranks > 0))
+    for piece in pieces(len(variables), design.n):
+        high = (design.columns.read(design.columns.starts[variables[piece]]) > 0) @ design.repeats
+        is_rare = design.is_rare(np.array([high, design.repeats.sum() - high])).any(axis=0)
+        found += variables[piece][is_rare].tolist()
+    return found
+
+
 def _duplicates(design: Design, graph: TermGraph) -> dict[int, int]:
     """Variables that span the same columns as an earlier or a forced one, and add no term of their own.
 
@@ -74,17 +90,14 @@ def _duplicates(design: Design, graph: TermGraph) -> dict[int, int]:
     for start, stop in edges.tolist():
         firsts: list[int] = []
         for j in sorted(order[start : stop + 1].tolist(), key=lambda j: ((j,) not in design.forced, j)):
-            twin = next((k for k in firsts if _same_span(columns, j, k) and _covers(graph, k, j)), None)
+            twin = next(
+                (k for k in firsts if design.have_same_span((j,), (k,)) and _covers(graph, k, j)), None
+            )
             if twin is None or (j,) in design.forced:
                 firsts.append(j)
             else:
                 duplicates[j] = twin
     return dict(sorted(duplicates.items()))
-
-
-def _same_span(columns: Columns, j: int, k: int) -> bool:
-    cosines = (columns.block(j) * columns.share) @ columns.block(k).T
-    return bool(columns.ranks[j] == columns.ranks[k] and np.sum(cosines**2) > columns.ranks[j] - 1e-12)
 
 
 def _covers(graph: TermGraph, first: int, other: int) -> bool:

@@ -21,6 +21,7 @@ from hiersel.formula.specification import MAX_FORCED, Specification
 from hiersel.formula.syntax import label_of
 from hiersel.formula.transforms import State
 
+MAX_COPIES = 2 * 10**7
 MAX_CELLS = 2 * 10**8
 
 
@@ -47,6 +48,21 @@ class Sample:
         family = type(self.family)(self.response.take(rows))
         return replace(self, table=self.table.take(rows), family=family, is_resample=True)
 
+    def copies(self) -> Ints:
+        """Each row's position, as many times as it is counted."""
+        if self.family.rows > MAX_COPIES:
+            raise HierselError(
+                f"The counts add up to {self.family.rows:,.0f} rows, and the limit for splitting them is "
+                f"{MAX_COPIES:,}. Use an information criterion, and no resampling."
+            )
+        return np.repeat(np.arange(len(self)), self.response.repeats.astype(np.intp))
+
+    def repeated(self) -> "Sample":
+        """The sample with a row for each count, since a split may part the copies of a row."""
+        rows = self.copies()
+        family = type(self.family)(replace(self.response.take(rows), counts=None))
+        return replace(self, table=self.table.take(rows), family=family)
+
     def per_row(self, option: str, values: Any) -> pd.Series:
         """A column name or a vector given for every row of the data, on the rows in use."""
         whole = read_vector(option, values, replace(self.table, rows=None))
@@ -70,33 +86,35 @@ def read_vector(option: str, values: Any, table: Table) -> pd.Series:
 
 
 def draw_sample(
-    specification: Specification, table: Table, family: type[Family], weights: Any = None
+    specification: Specification, table: Table, family: type[Family], weights: Any = None, counts: Any = None
 ) -> Sample:
     """Settle which rows are used, and read their response."""
     if specification.response is None:
         raise HierselError("The formula has no response. Write it as 'y ~ ...'.")
-    w = np.ones(len(table)) if weights is None else _read_weights(weights, table)
+    w, repeats = _read_weights("weights", weights, table), _read_weights("counts", counts, table)
     missing = table.missing(specification.columns)
-    if np.isnan(w).any():
-        missing[weights if isinstance(weights, str) else "weights"] = np.isnan(w)
+    for option, given, values in (("weights", weights, w), ("counts", counts, repeats)):
+        missing[given if isinstance(given, str) else option] = np.isnan(values)
     dropped = []
-    keep = w != 0
-    if not keep.all():
-        dropped.append(f"{counted(int((~keep).sum()), 'row')} of zero weight left out.")
+    keep = (w != 0) & (repeats != 0)
+    if not w.all():
+        dropped.append(f"{counted(int(np.sum(w == 0)), 'row')} of zero weight left out.")
     if missing := {name: rows & keep for name, rows in missing.items() if (rows & keep).any()}:
         keep = _drop_incomplete(missing, table, keep, dropped)
 
     functions, label = specification.functions, label_of(specification.response)
     while True:  # a second time only if some rows turn out to carry no information
-        if keep.sum() < MIN_ROWS:
+        if repeats[keep].sum() < MIN_ROWS:
             raise HierselError(
                 f"The data has {counted(int(keep.sum()), 'usable row')}. At least {MIN_ROWS} are needed."
             )
         rows = table if keep.all() else table.take(np.flatnonzero(keep))
         values = evaluate(specification.response, rows, {}, functions)
-        response = family.read(ResponseValues(label, values, rows.index), weighted=weights is not None)
+        response = family.read(
+            ResponseValues(label, values, rows.index), None if weights is None else w[keep]
+        )
         offsets, offset = _read_offsets(specification, rows)
-        response = replace(response, weights=w[keep], offset=offset)
+        response = replace(response, offset=offset, counts=None if counts is None else repeats[keep])
         if not (void := family.void_rows(response)).any():
             break
         keep[np.flatnonzero(keep)[void]] = False
@@ -106,20 +124,32 @@ def draw_sample(
     screening.check_finite(" + ".join(each.label for each in offsets), offset, rows.index)
     sample = Sample(specification, rows, family(response), offsets, tuple(dropped))
     sample.family.check(label)
+    if not family.is_quadratic and response.weights.max() > 1 and not np.any(response.weights % 1):
+        warn(
+            "The weights are whole numbers, and are taken as relative, as a survey's are. If each says how "
+            "many times its row was observed, give them as counts=."
+        )
     return sample
 
 
-def _read_weights(weights: Any, table: Table) -> Floats:
-    values = read_vector("weights", weights, table)
+def _read_weights(option: str, weights: Any, table: Table) -> Floats:
+    if weights is None:
+        return np.ones(len(table))
+    values = read_vector(option, weights, table)
     if values.dtype.kind not in "fb":
         raise HierselError(
-            f"The weights must be numbers, not values such as {values.iloc[0]!r}. Convert them."
+            f"The {option} must be numbers, not values such as {values.iloc[0]!r}. Convert them."
         )
     w = values.to_numpy(dtype=float)
-    screening.check_finite("The weight", np.where(np.isnan(w), 0, w), table.index)
+    screening.check_finite(f"The {option[:-1]}", np.where(np.isnan(w), 0, w), table.index)
     if (w < 0).any():
         raise HierselError(
-            f"The weight is negative in row {table.index[np.argmax(w < 0)]}. Use zero or more."
+            f"The {option[:-1]} is negative in row {table.index[np.argmax(w < 0)]}. Use zero or more."
+        )
+    if option == "counts" and (w % 1 > 0).any():
+        raise HierselError(
+            f"The count is not a whole number in row {table.index[np.argmax(w % 1 > 0)]}. For weights that "
+            "are not numbers of rows, use weights=."
         )
     return w
 
@@ -177,9 +207,17 @@ def read_blocks(sample: Sample) -> Blocks:
     for j in np.flatnonzero(widths == 0).tolist():
         source = specification.sources[j]
         variables[j], learnt[j] = learn(source, table, specification.functions, not sample.is_resample)
+        if sample.response.counts is not None and variables[j].state.keys() - {"timing"}:
+            # A mean or a knot must be that of the repeated rows.
+            variables[j], whole = learn(
+                source, table.take(copies := sample.copies()), specification.functions, False
+            )
+            learnt[j] = whole[..., np.searchsorted(copies, np.arange(n))]
         widths[j] = variables[j].width
-        if source in specification.squared and not variables[j].is_number:
-            raise HierselError(f"{label_of(source)} is not one column of numbers, so it has no square.")
+        if (source in specification.squared or j in specification.curved) and not variables[j].is_number:
+            raise HierselError(
+                f"{label_of(source)} is not one column of numbers, so it has no square or curve."
+            )
     _check_room(sample, widths)
 
     starts = np.concatenate([[0], np.cumsum(widths)])
@@ -210,7 +248,7 @@ def _check_room(sample: Sample, widths: Ints) -> None:
             f"The forced terms have {forced:,} columns, and with {n:,} rows the limit is {most:,}. "
             "Force fewer terms, or merge levels."
         )
-    if len(specification.forced) >= n and not sample.is_resample:
+    if len(specification.forced) >= sample.family.rows and not sample.is_resample:
         raise HierselError(
             f"force names {len(specification.forced):,} terms with their parents, which {n:,} rows cannot "
             "determine. Force fewer."

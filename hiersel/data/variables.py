@@ -134,8 +134,11 @@ class Variable:
     def column_code(self) -> list[str]:
         """R code for each column."""
         if self.levels is not None:
-            return [f"({self.r_code} == {spell_value(level)})" for level in self.levels[1:]]
+            return list(map(self.level_code, range(1, len(self.levels))))
         return [self.r_code] if self.width == 1 else [f"{self.r_code}[, {k + 1}]" for k in range(self.width)]
+
+    def level_code(self, k: int) -> str:
+        return f"({self.r_code} == {spell_value((self.levels or ())[k])})"
 
     def indicators(self, codes: Ints) -> Bools:
         return codes == np.arange(1, self.width + 1)[:, None]

@@ -15,9 +15,9 @@ from hiersel.errors import HierselError, listing
 from hiersel.model.fit import BaseFit
 from hiersel.model.model import Model
 from hiersel.pipeline.options import check_share
-from hiersel.search.algebra import explained_by_subsets
-from hiersel.search.changes import covariance
-from hiersel.terms.marginality import Term, parents
+from hiersel.search.algebra import Subsets, unit_scale
+from hiersel.search.sweep import Sweep
+from hiersel.terms.marginality import Term, count_products, parents
 
 COLUMNS = {
     "product": str,
@@ -50,7 +50,7 @@ class Heredity(Finding):
 
 
 def heredity(
-    fit: BaseFit, shift: Any = None, *, alpha: float = 0.01, data: Any = None, weights: Any = None
+    fit: BaseFit, shift: Any = None, *, alpha: float = 0.01, data: Any = None, **given: Any
 ) -> Heredity:
     """Whether strong or weak heredity holds in one coding, up to sampling error.
 
@@ -63,8 +63,8 @@ def heredity(
         The coding, as in `recode`. By default it is the data's own. Units do not matter.
     alpha
         The level of each test. The products of a shrunken fit share it among all that the model admits.
-    data, weights
-        The training rows of a loaded fit, and their weights if these were a vector.
+    data, weights, counts
+        The training rows of a loaded fit, and any option of theirs that was a vector.
 
     Examples
     --------
@@ -75,8 +75,8 @@ def heredity(
     """
     alpha, change, coding = check_share("alpha", alpha), read_change(fit, shift, None), fit.path.coding
     tests: dict[Term, tuple[float, float, float, int, bool]] = {}
-    if any(len(term) > 1 for term in fit.record.terms):
-        tests = _tests(restored(fit, data, weights, "heredity"), change, alpha)
+    if count_products(fit.record.terms):
+        tests = _tests(restored(fit, data, "heredity", **given), change, alpha)
     products = [term for term in tests if len(term) > 1]
     present = [term for term in products if tests[term][-1]]
     lacking = {term: [each for each in parents(term) if not tests[each][-1]] for term in present}
@@ -102,12 +102,17 @@ def _tests(fit: BaseFit, change: Recoding, alpha: float) -> dict[Term, tuple[flo
         )
     design, family = estimate.problem.design, estimate.problem.family
     coding = change.relevelled(replace(fit.path.coding, bases={t: design.basis(t) for t in estimate.terms}))
-    dispersion = estimate.dispersion if family.is_quadratic else max(estimate.dispersion, 1)
     model = Model(
-        type(family), coding, estimate.terms, estimate.coefs, 0, covariance(estimate)[0] * dispersion
+        type(family),
+        coding,
+        estimate.terms,
+        estimate.coefs,
+        0,
+        -Sweep(estimate).matrix * estimate.noise / family.total,
     )
+    model = model.straightened()
     coefs, V, own = model.contrasts(change.shift) @ model.coefs, model.variances(change.shift), model.places
-    statistics, ranks = explained_by_subsets(V, coefs, list(own.values()), V.diagonal())
+    statistics, ranks = Subsets(list(own.values())).explained(V, coefs, unit_scale(V.diagonal()))
     df = np.maximum(ranks, 1)
     if family.is_quadratic:
         chances = fdtrc(df, family.n - estimate.rank - 1, statistics / df)

@@ -8,7 +8,7 @@ import pandas as pd
 from hiersel.diagnostics.verdicts import VerdictFrame, name_of
 from hiersel.errors import counted, listing
 from hiersel.model.fit import BaseFit
-from hiersel.terms.marginality import Term, parents, variables_in, with_ancestors
+from hiersel.terms.marginality import Curve, Term, parents, variables_in, with_ancestors
 
 ROUNDING = 1e-12
 
@@ -36,8 +36,8 @@ def importance(fit: BaseFit) -> Importance:
     pandas.DataFrame
         A row for each variable of the formula, by name; for a fit that was loaded without its data, for each
         that its path uses. `important` is true if any term of the variable has a coefficient. `partners`
-        lists the variables that it shares a product with, and itself if it has a square. `signs` maps a
-        partner to 1 or −1, where both are numbers and no higher term holds the pair.
+        lists the variables that it shares a product with, and itself if it has a square or a curve. `signs`
+        maps a partner to 1 or −1, where both are numbers and no higher term holds the pair.
 
     Examples
     --------
@@ -62,9 +62,13 @@ def importance(fit: BaseFit) -> Importance:
     partners: dict[int, list[str]] = {j: [] for j in names}
     signs: dict[int, dict[str, int]] = {j: {} for j in names}
     for pair in sorted(term for term in terms if len(term) == 2):
-        is_signed = pair not in covered and all(coding.variables[j].is_number for j in pair)
+        is_signed = (
+            pair not in covered
+            and not isinstance(pair, Curve)
+            and all(coding.variables[j].is_number for j in pair)
+        )
         for j, k in dict.fromkeys([pair, pair[::-1]]):
-            partners[j].append(names[k])
+            partners[j] += [names[k]] * (names[k] not in partners[j])
             if is_signed:
                 signs[j][names[k]] = int(np.sign(coefs[pair][0]))
     table = pd.DataFrame(

@@ -1,4 +1,4 @@
-"""The best products that a search never had as candidates, from one scan of its residuals."""
+"""The best products that a model lacks, from one scan of its residuals."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,13 +15,13 @@ from hiersel.errors import HierselError, check_choice, counted, listing
 from hiersel.formula.spelling import spell_term
 from hiersel.model.fit import BaseFit
 from hiersel.pipeline.options import check_count, check_share
-from hiersel.search.changes import doubts, gains
+from hiersel.search.evidence import inflations, weigh_in
 from hiersel.search.forward.lookahead import MAX_COLUMNS, scan_is_affordable
-from hiersel.search.moves import affordable, strongest
+from hiersel.search.moves import affordable, gains, strongest
 from hiersel.search.problem import Problem
 from hiersel.search.refit import Estimate, refit
 from hiersel.terms.graph import TermGraph
-from hiersel.terms.marginality import Term, is_admitted, main_variables, parents, with_ancestors
+from hiersel.terms.marginality import Term, main_variables, parents, with_ancestors
 
 MAX_COUNT = 200
 SHORTLIST = 300
@@ -39,19 +39,16 @@ def missed(
     count: int = 10,
     alpha: float = 0.05,
     all_pairs: bool | str = "auto",
-    weights: Any = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    **given: Any,
 ) -> VerdictFrame:
-    """The best pairs and squares that were not candidates for this model.
-
-    Those are the products that lack a parent which the hierarchy needs, and the products of the formula's
-    variables that it does not offer. Without a hierarchy, and for `convex`, they are all that were left out.
+    """The best pairs and squares that are not in this model, whether or not the formula offers them.
 
     Parameters
     ----------
-    data, weights
-        The training rows of a loaded fit, and their weights if these were a vector.
+    data, weights, counts
+        The training rows of a loaded fit, and any option of theirs that was a vector.
     count
         How many to list.
     alpha
@@ -67,8 +64,9 @@ def missed(
     pandas.DataFrame
         A row for each `term`, best first. `gain` is the fall in −2·log-likelihood that it brings beyond its
         parents, on `df` columns, marked down if it rests on a few rows. It `stands_out` if that passes
-        `threshold`, which allows for the number scanned, and still does beside the better ones that stand
-        out. `missing_parents` would enter with it. `offered` says whether the formula has it.
+        `threshold`, which allows for the number scanned, still does beside the better ones that stand out,
+        and passes the test of evidence. `missing_parents` would enter with it. `offered` says whether the
+        formula has it.
 
     Examples
     --------
@@ -81,7 +79,7 @@ def missed(
     check_choice("all_pairs", all_pairs, ("auto", True, False))
     if check_count("count", count, 1) > MAX_COUNT:
         raise HierselError(f"count is {count:,}, and the limit is {MAX_COUNT}. Ask for fewer.")
-    fit = restored(fit, data, weights, "missed")
+    fit = restored(fit, data, "missed", **given)
     estimate = unpenalised(fit, "missed", n_jobs=n_jobs, progress=progress)
     if estimate.is_exact:
         return VerdictFrame.of(_table([]), ["The model fits exactly, so nothing is left for a product."])
@@ -90,20 +88,21 @@ def missed(
     is_whole = all_pairs is True or (
         all_pairs == "auto" and scan_is_affordable(wide.graph, wide.design.n, wide.policy)
     )
-    terms = [term for term in _scan(wide, estimate, is_whole) if _is_new(fit, term)]
     tests = wide.graph.n_products
     if not is_whole:
         tests = min(tests, (len(main_variables(estimate.model)) + 1) * len(wide.graph.classes))
     level = alpha / max(tests, 1)
 
-    shortlist = _most_promising(estimate, terms, level)[: max(affordable(wide, 2 * count), count)]
+    shortlist = most_promising(wide, estimate, is_whole, level)[: max(affordable(wide, 2 * count), count)]
     tested = sorted(((*_test(estimate, term, level), term) for term in shortlist), key=lambda t: t[2] - t[0])
     labels, rows, grown = fit.path.rows("missed()").sample.specification.labels, [], estimate
     for gain, df, bar, term in [each for each in tested if each[1]][:count]:
         # A product can pass merely by being correlated with a better one.
         stands_out = gain > bar and (grown is estimate or _test(grown, term, level)[0] > bar)
         if stands_out:
-            grown = refit(estimate.problem, grown.model | with_ancestors([term]), grown)
+            larger = refit(estimate.problem, grown.model | with_ancestors([term]), grown)
+            stands_out = term not in fit.path.metadata.rejected and weigh_in(larger, term).holds(wide)
+            grown = larger if stands_out else grown
         absent = ", ".join(labels[j] for (j,) in parents(term) if (j,) not in fit.record.terms)
         rows.append((spell_term(term, labels), gain, df, bar, stands_out, absent, term in fit.path.graph))
     table = _table(rows)
@@ -132,16 +131,9 @@ def _scan(problem: Problem, estimate: Estimate, is_whole: bool) -> list[Term]:
     return list(dict.fromkeys(terms + scanner.squares(everything, g, count // 4).terms))
 
 
-def _is_new(fit: BaseFit, term: Term) -> bool:
-    metadata, model = fit.path.metadata, frozenset(fit.record.terms)
-    is_guided = metadata.hierarchy != "none" and metadata.method != "convex"
-    was_candidate = is_guided and term in fit.path.graph and is_admitted(term, model, metadata.hierarchy)
-    return term not in model and not was_candidate
-
-
-def _most_promising(estimate: Estimate, terms: list[Term], level: float) -> list[Term]:
-    """The terms by their score statistics, given the model and their parents."""
-    problem = estimate.problem
+def most_promising(problem: Problem, estimate: Estimate, is_whole: bool, level: float) -> list[Term]:
+    """The problem's other pairs and squares by their score statistics, given the model and their parents."""
+    terms = [term for term in _scan(problem, estimate, is_whole) if term not in estimate.model]
     terms = strongest(estimate, terms, max(affordable(problem, SHORTLIST), MAX_COUNT // 4))
     margins: list[float] = []
     # Each batch has a Gram matrix of its own, so it is kept small.
@@ -170,7 +162,8 @@ def _test(estimate: Estimate, term: Term, level: float) -> tuple[float, int, flo
         return 0.0, 0, 0.0
     # Bartlett's correction for least squares, which keeps a small experiment honest.
     correction = (n - after.rank - 2 + df / 2) / n
-    gain = max(before.misfit - after.misfit, 0) * correction / doubts(after).get(term, 1)
+    inflation = inflations(after, [term]).get(term, 1)
+    gain = max(before.misfit - after.misfit, 0) * correction / inflation
     return gain, df, float(chdtri(df, level))
 
 
@@ -179,12 +172,12 @@ def _sentences(fit: BaseFit, table: pd.DataFrame, tests: int, is_whole: bool) ->
     if table.empty:
         yield "Nothing was missed: no other product of two variables can be added."
     elif found.empty:
-        yield f"Nothing seems to be missed: no product outside the candidates stands out {among}."
+        yield f"Nothing seems to be missed: no other pair or square stands out {among}."
     else:
         verb = "stands" if len(found) == 1 else "stand"
         yield f"The search missed {listing(list(found['term']))}, which {verb} out {among}."
         if proxies := list(table["term"][(table["gain"] > table["threshold"]) & ~table["stands_out"]]):
-            yield f"These pass the threshold only by standing in for a better one: {listing(proxies)}."
+            yield f"These only stand in for a better product, a curve or a few rows: {listing(proxies)}."
         metadata = fit.path.metadata
         if not found["offered"].iloc[0]:
             yield f"The formula does not offer {found['term'].iloc[0]}. Add it, or cross all with ^2."
@@ -193,6 +186,6 @@ def _sentences(fit: BaseFit, table: pd.DataFrame, tests: int, is_whole: bool) ->
         ):
             yield "hiersel.forward looks for such products by default."
         else:
-            yield "The look-ahead can pass over a product that does not pay for its parents. force= adds it."
+            yield "The criterion can pass over a product that does not pay for its parents. force= adds it."
     if not is_whole:
         yield "Only squares and pairs with a variable in the model were scanned. all_pairs=True scans all."

@@ -4,21 +4,22 @@ from typing import Any
 
 from hiersel.errors import HierselError
 from hiersel.model.fit import BaseFit
+from hiersel.pipeline.options import PER_ROW
 from hiersel.pipeline.restoring import with_rows
 from hiersel.pipeline.tracing import prepare
 from hiersel.search.refit import Estimate, refit
 from hiersel.terms.marginality import with_ancestors
 
 
-def restored(fit: BaseFit, data: Any, weights: Any, tool: str) -> BaseFit:
+def restored(fit: BaseFit, data: Any, tool: str, **given: Any) -> BaseFit:
     """The fit with its training rows, which a loaded one takes from `data`."""
     if data is None and fit.path.training is None:
         raise HierselError(
             f"{tool}() needs the training rows, which a saved model does not hold. Give them as data=."
         )
-    if data is None:
-        return fit
-    return with_rows(fit, data, weights)
+    if unknown := given.keys() - PER_ROW:
+        raise HierselError(f"{tool}() has no option {min(unknown)!r}. See help(fit.{tool}).")
+    return fit if data is None else with_rows(fit, data, given)
 
 
 def unpenalised(fit: BaseFit, tool: str, **settings: Any) -> Estimate:

@@ -13,7 +13,7 @@ from hiersel.errors import counted, listing
 from hiersel.families import Family
 from hiersel.formula.spelling import spell_term
 from hiersel.model.fit import BaseFit
-from hiersel.search.algebra import explained_by_subsets, inverse_root
+from hiersel.search.algebra import Subsets, inverse_root, unit_scale
 from hiersel.search.forward.path import forward_path
 from hiersel.search.problem import Problem
 from hiersel.search.refit import refit
@@ -136,7 +136,7 @@ def _robust_score(problem: Problem, model: TermSet, j: int) -> tuple[float, int]
     X -= local.centre[:, None]
     scores = (X[d:] - information[d:, :d] @ root.T @ root @ X[:d]) * local.g
     V = scores @ scores.T
-    statistics, ranks = explained_by_subsets(V, scores.sum(axis=1), [range(len(V))], V.diagonal())
+    statistics, ranks = Subsets([range(len(V))]).explained(V, scores.sum(axis=1), unit_scale(V.diagonal()))
     return float(statistics[0]), int(ranks[0])
 
 

@@ -36,18 +36,16 @@ def _style(shown: pd.DataFrame) -> dict[str, Any]:
 
 
 class _Printed:
-    """Shows `verdict`, and under it the part of `table` that is worth a look."""
+    """Shows some sentences, and under them the part of a table that is worth a look."""
 
-    verdict: str
-
-    def _shown(self) -> pd.DataFrame:
+    def _parts(self) -> tuple[str, pd.DataFrame]:
         raise NotImplementedError
 
     def __repr__(self) -> str:
-        return _text(self.verdict, self._shown())
+        return _text(*self._parts())
 
     def _repr_html_(self) -> str:
-        return _html(self.verdict, self._shown())
+        return _html(*self._parts())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,20 +55,20 @@ class Finding(_Printed):
     verdict: str
     table: pd.DataFrame
 
-    def _shown(self) -> pd.DataFrame:
-        return self.table
+    def _parts(self) -> tuple[str, pd.DataFrame]:
+        return self.verdict, self.table
 
 
-class VerdictFrame(_Printed, pd.DataFrame):
-    """A data frame with a `verdict`. Whatever is made from it is a plain frame, as is `table`."""
+class GistFrame(_Printed, pd.DataFrame):
+    """A data frame with a `gist`. Whatever is made from it is a plain frame, as is `table`."""
 
-    _metadata: ClassVar[list[str]] = ["verdict"]
-    verdict = ""
+    _metadata: ClassVar[list[str]] = ["gist"]
+    gist = ""
 
     @classmethod
     def of(cls, table: pd.DataFrame, sentences: Iterable[str]) -> Any:
         frame = cls(table)
-        frame.verdict = "\n".join(sentences)
+        frame.gist = "\n".join(sentences)
         return frame
 
     @property
@@ -79,6 +77,17 @@ class VerdictFrame(_Printed, pd.DataFrame):
 
     def _shown(self) -> pd.DataFrame:
         return self.table
+
+    def _parts(self) -> tuple[str, pd.DataFrame]:
+        return self.gist, self._shown()
+
+
+class VerdictFrame(GistFrame):
+    """One whose gist is its `verdict`."""
+
+    @property
+    def verdict(self) -> str:
+        return self.gist
 
 
 class VerdictSeries(_Printed, pd.Series):
@@ -94,5 +103,5 @@ class VerdictSeries(_Printed, pd.Series):
         series.verdict, series.table = "\n".join(sentences), table
         return series
 
-    def _shown(self) -> pd.DataFrame:
-        return self.table.assign(recoded=pd.Series(self))
+    def _parts(self) -> tuple[str, pd.DataFrame]:
+        return self.verdict, self.table.assign(recoded=pd.Series(self))

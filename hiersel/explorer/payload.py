@@ -7,6 +7,7 @@ the linear predictor, without the offset, is
 
 with the first variable's columns varying fastest. A term with one column is `signed`, and its size is its
 standardised coefficient, as in `Fit.tidy`. A wider term's is the standard deviation of its part of that sum.
+The columns of a `curve` are its centred variable, and then its `splines`.
 """
 
 import math
@@ -21,12 +22,13 @@ import pandas as pd
 from hiersel.arrays import Floats
 from hiersel.errors import HierselError, check_choice, counted
 from hiersel.explorer.layout import ring_angles
+from hiersel.model.coding import Coding
 from hiersel.model.fit import BaseFit
 from hiersel.model.model import centred, sizes
 from hiersel.model.path import Path
-from hiersel.model.settings import describe
+from hiersel.model.settings import GRID, describe
 from hiersel.search.criteria import VALIDATION_CRITERIA
-from hiersel.terms.marginality import Term, is_admitted, variables_in
+from hiersel.terms.marginality import Curve, Term, is_admitted, variables_in
 
 Payload = dict[str, Any]
 
@@ -34,8 +36,8 @@ MOST_CANDIDATES = 60
 OFTEN = 0.5
 _REASONS = {
     ("candidate", True): "best candidate",
-    ("doubt", True): "restart without doubtful products",
-    ("doubt", False): "restart without doubtful products",
+    ("curve", True): "best curve",
+    ("curve", False): "replaced by another shape",
     ("penalty", True): "lower λ",
     ("penalty", False): "shrunk to zero",
 }
@@ -49,13 +51,16 @@ def payload(fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> Payl
     by_entry = list(dict.fromkeys(j for step in path.steps for term in step.terms for j in term))
     angles = ring_angles(by_entry, path.steps[chosen].terms)
     place = {j: i for i, j in enumerate(sorted(by_entry))}
+    variables = {j: describe(coding, j) | {"angle": round(angles[j], 5)} for j in place}
     position = {term: i for i, term in enumerate(path.terms)}
     terms: list[Payload] = [
         {
             "label": coding.label(term),
             "variables": [place[j] for j in term],
-            "signed": all(coding.variables[j].width == 1 for j in term),
+            "signed": not isinstance(term, Curve) and all(coding.variables[j].width == 1 for j in term),
         }
+        | ({"empty": coding.empty[term].tolist()} if term in coding.empty else {})
+        | ({"curve": _curve(coding, term, variables[term[0]])} if isinstance(term, Curve) else {})
         for term in path.terms
     ]
 
@@ -68,6 +73,7 @@ def payload(fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> Payl
             "lambda": None if step.lam is None else float(step.lam),
             "formula": [pieces.setdefault(piece, len(pieces)) for piece in fit.at(k).formula.split(" + ")],
             "changes": _changes(path, k, position),
+            "refitted": step.refitted,
             "eligible": bool(step.eligible),
             "cautions": _cautions(path, k),
             **_opened(path, k, place),
@@ -92,7 +98,7 @@ def payload(fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> Payl
         "chosen": chosen,
         "criterion": _criterion(fit),
         "stability": None if stability is None else _add_frequencies(terms, stability),
-        "variables": [describe(coding, j) | {"angle": round(angles[j], 5)} for j in place],
+        "variables": list(variables.values()),
         "terms": terms,
         "pieces": list(pieces),
         "steps": steps,
@@ -101,6 +107,19 @@ def payload(fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> Payl
 
 def _rounded(values: Iterable[float], digits: int) -> list[float]:
     return [float(f"{value:.{digits}g}") for value in values]
+
+
+def _curve(coding: Coding, term: Curve, variable: Payload) -> Payload:
+    """A curve's splines at the values where its variable is drawn, and the names of their coefficients."""
+    marks = [one["columns"][0] for one in variable["slices"]]
+    low, high = variable["sweep"]["values"]
+    values = np.union1d(np.linspace(low, high, GRID), marks)
+    splines = coding.raw_columns(term, {term[0]: values[None]}).T
+    return {
+        "names": coding.column_names(term),
+        "values": values.tolist(),
+        "splines": splines.round(7).tolist(),
+    }
 
 
 def _coefficients(path: Path) -> list[Payload]:
@@ -132,8 +151,7 @@ def _changes(path: Path, k: int, position: Mapping[Term, int]) -> list[Payload]:
 
 def _cautions(path: Path, k: int) -> list[str]:
     step = path.steps[k]
-    barred = "rests on a few rows" if step.lam is None else "over max_terms"
-    cautions = {f"passed over: {barred}": not step.eligible, "not converged": not step.converged}
+    cautions = {"passed over": not step.eligible, "not converged": not step.converged}
     return [text for text, applies in (cautions | {"separated": step.separated}).items() if applies]
 
 

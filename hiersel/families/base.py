@@ -50,8 +50,8 @@ class Family(ABC):
     `eta` is always the linear predictor without the offset and without `origin`, a constant that keeps a
     response near 1e12 accurate. The loss that λ is weighed against is deviance / (2·total).
 
-    Weights that are whole numbers count observations, of which each row stands for `repeats`. Any others
-    are relative: they are divided by their mean, `unit`, so that their scale cannot decide the model.
+    The weights are divided by their mean, `unit`, so that their scale cannot decide the model. The criteria
+    divide the deviance by `overdispersion`: the variance of a slope over its curvature.
     """
 
     name: ClassVar[str]
@@ -69,6 +69,8 @@ class Family(ABC):
     is_unbounded: ClassVar[bool] = False
     """Whether one row's residual can be large enough to carry a product by itself."""
     origin = 0.0
+    least_dispersion: float | None = None
+    """If the response may vary more than the family allows, the `overdispersion` when it does not."""
 
     def __init_subclass__(cls) -> None:
         if "name" in vars(cls):
@@ -76,20 +78,16 @@ class Family(ABC):
 
     def __init__(self, response: Response) -> None:
         self.response, self.y, self.offset = response, response.y, response.offset
-        given = response.weights
-        are_counts = self._are_counts(given)
-        self.unit = 1.0 if are_counts else float(given.mean())
+        self.repeats, self.rows = response.repeats, float(response.repeats.sum())
+        self.unit = float(self.repeats @ response.weights) / self.rows
         self.weights = response.prior_weights / self.unit
-        self.repeats = given if are_counts else np.ones(len(given))
-
-    def _are_counts(self, weights: Floats) -> bool:
-        return bool(np.abs(weights - np.round(weights)).max() < 1e-9 <= weights.min())
+        self.overdispersion = float(self.weights @ response.weights) / (self.unit * self.total)
 
     # Reading and splitting the response
 
     @classmethod
-    def read(cls, observed: Observed, weighted: bool) -> Response:
-        return Response.of(observed.numbers())
+    def read(cls, observed: Observed, weights: Floats | None) -> Response:
+        return Response.of(observed.numbers(), weights)
 
     @classmethod
     def void_rows(cls, response: Response) -> Bools:
@@ -109,7 +107,7 @@ class Family(ABC):
         return np.zeros(len(self.y), dtype=np.intp)
 
     def can_fit(self, rows: Ints) -> bool:
-        return len(rows) >= MIN_ROWS
+        return bool(self.repeats[rows].sum() >= MIN_ROWS)
 
     # Words
 
@@ -137,10 +135,10 @@ class Family(ABC):
     def total(self) -> float:
         return float(self.weights.sum())
 
-    @cached_property
+    @property
     def n(self) -> float:
         """The sample size that the criteria use."""
-        return len(self.y)
+        return self.rows
 
     @classmethod
     def mean(cls, link: Floats) -> Floats:
@@ -165,13 +163,13 @@ class Family(ABC):
         """The deviance under the weights as they were given."""
         return deviance * self.unit
 
-    def misfit(self, deviance: float, eta: Floats | None) -> float:
-        """The first part of a criterion: −2·log-likelihood. A quadratic family does without `eta`."""
-        return deviance
+    def misfit(self, deviance: float) -> float:
+        """The first part of a criterion: −2·log-likelihood, over any overdispersion."""
+        return -2 * self.log_likelihood(deviance) / (self.unit * self.overdispersion)
 
-    def misfit_change(self, deviance: float, change: Floats, dispersion: float) -> Floats:
-        """What changes in the deviance would do to the misfit: exactly if quadratic, else roughly."""
-        return change / dispersion
+    def misfit_change(self, deviance: float, change: Floats) -> Floats:
+        """What changes in the deviance would do to the misfit."""
+        return change / self.overdispersion
 
     def dispersion(self, deviance: float, eta: Floats | None, rank: int) -> float:
         """The variance of a row, over what the family alone would give it."""
@@ -179,7 +177,7 @@ class Family(ABC):
 
     def is_exact(self, deviance: float) -> bool:
         """Whether nothing is left to explain."""
-        return deviance < 1e-4 * self.total / len(self.y)
+        return deviance < 1e-4 * self.overdispersion * self.total / self.rows
 
     def quadratic(self, X: Floats, eta: Floats) -> Quadratic:
         """The second-order expansion in the columns `X`, which are (d, n)."""

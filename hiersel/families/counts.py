@@ -1,11 +1,12 @@
 """The binomial and Poisson families."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
-from scipy.special import betaln, expit, gammaln, xlogy
+from scipy.special import expit, gammaln, xlogy
 
 from hiersel.arrays import Bools, Floats, Ints
 from hiersel.errors import HierselError, listing
@@ -16,9 +17,7 @@ _TINY = 1e-100
 
 
 class _Counts(Family):
-    """A family whose counts may vary more than it allows. The criteria then use a wider likelihood."""
-
-    can_overdisperse = True
+    """A family whose counts may vary more than it allows."""
 
     def strata(self) -> Ints:
         return np.sign(self.y).astype(np.intp)
@@ -27,51 +26,34 @@ class _Counts(Family):
         return super().can_fit(rows) and bool(self.y[rows].any())
 
     @cached_property
-    def _copies(self) -> Floats:
-        """How many times each row's count is taken."""
-        return self.weights
-
-    def _wider(self, link: Floats) -> Callable[[float], float]:
-        """The wider family's log-likelihood at these means, as a function of its precision θ."""
-        raise NotImplementedError
-
-    @cached_property
     def _saturated(self) -> float:
         raise NotImplementedError
 
     def log_likelihood(self, deviance: float) -> float:
         return self.unit * (self._saturated - deviance / 2)
 
-    def misfit(self, deviance: float, eta: Floats | None) -> float:
-        plain = deviance - 2 * self._saturated
-        if eta is None or not self.can_overdisperse:
-            return plain
-        from scipy.optimize import minimize_scalar
-
-        wider = self._wider(eta + self.offset)
-        best = minimize_scalar(lambda t: -wider(math.exp(t)), bounds=(-8, 14), options={"xatol": 1e-3})
-        return min(2 * float(best.fun) + math.log(max(self.n, 2)), plain)  # θ is charged as a coefficient is
-
     def dispersion(self, deviance: float, eta: Floats | None, rank: int) -> float:
-        if eta is None or not self.can_overdisperse:
+        if eta is None or self.least_dispersion is None:
             return 1.0
         g, h = self.slopes(eta)
-        return float(np.sum(g * g / h)) / max(self._copies.sum() - rank - 1, 1)
+        return float(np.sum(g * g / h)) / max(self.rows - rank - 1, 1)
 
 
 class Binomial(_Counts):
     name, link, ratio, scale, exposure = "binomial", "logit", "odds", "the log odds of {}", "trials"
 
     @classmethod
-    def read(cls, observed: Observed, weighted: bool) -> Response:
+    def read(cls, observed: Observed, weights: Floats | None) -> Response:
         if len(columns := observed.columns()) == 2:
             successes, failures = map(read_counts, columns)
             trials = successes + failures
-            return Response.of(successes / np.where(trials > 0, trials, 1), trials=trials)
+            return Response.of(successes / np.where(trials > 0, trials, 1), weights, trials=trials)
         if not observed.is_factor:
             y = observed.numbers()
-            if y.min() >= 0 and y.max() <= 1 and (weighted or np.all(y == np.round(y))):
-                return Response.of(y, classes=(False, True) if observed.is_logical else (0, 1))
+            if np.isin(y, (0, 1)).all():
+                return Response.of(y, weights, classes=(False, True) if observed.is_logical else (0, 1))
+            if y.min() >= 0 and y.max() <= 1 and weights is not None:  # shares, with their trials as weights
+                return Response.of(y, None, trials=weights)
         label, (codes, levels) = observed.label, observed.classes()
         if len(levels) > 2:
             raise HierselError(
@@ -80,7 +62,7 @@ class Binomial(_Counts):
                 f"I({label} == {levels[-1]!r}); give shares as cbind(successes, failures); or use another "
                 "family."
             )
-        return Response.of(codes.astype(float), classes=levels)
+        return Response.of(codes.astype(float), weights, classes=levels)
 
     @classmethod
     def void_rows(cls, response: Response) -> Bools:
@@ -98,29 +80,13 @@ class Binomial(_Counts):
 
     def __init__(self, response: Response) -> None:
         super().__init__(response)
-        y = self.y
-        self.can_overdisperse = bool(np.any((y > 0) & (y < 1)))
-        # Shares that come without their trials have them as weights.
-        self.trials = (
-            response.trials
-            if response.trials is not None
-            else self.weights
-            if self.can_overdisperse
-            else np.ones(len(y))
-        )
-        self.repeats = np.maximum(self.repeats * (1 if response.trials is None else response.trials), 1)
+        y, self.trials = self.y, np.ones(len(self.y)) if response.trials is None else response.trials
         self.successes, self.failures = self.weights * y, self.weights * (1 - y)
         self.entropy = float(np.sum(xlogy(self.successes, y) + xlogy(self.failures, 1 - y)))
+        if np.any((y > 0) & (y < 1)):
+            self.least_dispersion = self.overdispersion
 
-    def _are_counts(self, weights: Floats) -> bool:
-        are_trials = self.response.trials is None and bool(np.any((self.y > 0) & (self.y < 1)))
-        return are_trials or super()._are_counts(weights)
-
-    @cached_property
-    def _copies(self) -> Floats:
-        return self.weights / self.trials
-
-    @cached_property
+    @property
     def n(self) -> float:
         return self.total
 
@@ -144,22 +110,10 @@ class Binomial(_Counts):
         return leverage(whitened, h, h.sum()) * (0.5 - expit(eta + self.offset))
 
     @cached_property
-    def _orderings(self) -> float:
-        wins, trials = self.trials * self.y, self.trials
-        return float(self._copies @ (gammaln(trials + 1) - gammaln(wins + 1) - gammaln(trials - wins + 1)))
-
-    @cached_property
     def _saturated(self) -> float:
-        return self._orderings + self.entropy
-
-    def _wider(self, link: Floats) -> Callable[[float], float]:
-        a, b = expit(link) + _TINY, expit(-link) + _TINY
-
-        def beta_binomial(theta: float) -> float:
-            counts = betaln(self.trials * self.y + theta * a, self.trials * (1 - self.y) + theta * b)
-            return self._orderings + float(self._copies @ (counts - betaln(theta * a, theta * b)))
-
-        return beta_binomial
+        wins, trials = self.trials * self.y, self.trials
+        orderings = gammaln(trials + 1) - gammaln(wins + 1) - gammaln(trials - wins + 1)
+        return float(self.weights / trials @ orderings) + self.entropy
 
 
 class Poisson(_Counts):
@@ -167,12 +121,24 @@ class Poisson(_Counts):
     is_unbounded = True
 
     @classmethod
-    def read(cls, observed: Observed, weighted: bool) -> Response:
-        return Response.of(read_counts(observed))
+    def read(cls, observed: Observed, weights: Floats | None) -> Response:
+        return Response.of(read_counts(observed), weights)
 
     @classmethod
     def void_rows(cls, response: Response) -> Bools:
         return (response.offset == -np.inf) & (response.y == 0)
+
+    def __init__(self, response: Response) -> None:
+        super().__init__(response)
+        self.events = float(self.weights @ self.y)
+        # Counts in another unit, such as thousands, have that unit as their dispersion.
+        self.least_dispersion = self.overdispersion * _common_step(self.y)
+        self.overdispersion = self.least_dispersion or self.events / self.total or 1.0
+
+    @property
+    def n(self) -> float:
+        """A table of few cells may hold many events."""
+        return max(self.rows, self.events / self.overdispersion)
 
     def _means(self, eta: Floats) -> Floats:
         return np.exp(np.clip(eta + self.offset, -200, 300))
@@ -195,23 +161,16 @@ class Poisson(_Counts):
         return leverage(whitened, h, h.sum()) / 2
 
     @cached_property
-    def _tally(self) -> tuple[Floats, Floats]:
-        """The distinct counts, and the weight of each."""
-        values, which = np.unique(self.y, return_inverse=True)
-        return values, np.bincount(which, self.weights).astype(float)
-
-    @cached_property
     def _saturated(self) -> float:
-        values, weights = self._tally
-        return float(weights @ (xlogy(values, values) - values - gammaln(values + 1)))
+        return float(self.weights @ (xlogy(self.y, self.y) - self.y - gammaln(self.y + 1)))
 
-    def _wider(self, link: Floats) -> Callable[[float], float]:
-        (values, weights), means = self._tally, self._means(link - self.offset)
-        weighted = self.weights * self.y
-        fixed = weighted @ link - weights @ gammaln(values + 1)
 
-        def negative_binomial(theta: float) -> float:
-            rising = weights @ (gammaln(values + theta) - gammaln(theta) - values * math.log(theta))
-            return float(fixed + rising - (weighted + theta * self.weights) @ np.log1p(means / theta))
-
-        return negative_binomial
+def _common_step(values: Floats) -> float:
+    """The largest step of which all the values are whole multiples: 1 for counts, 0 if there is none."""
+    largest, parts = float(values.max()), 1
+    while largest and parts < 1e7:
+        multiples = values * (parts / largest)
+        if (odd := np.abs(multiples - np.round(multiples))).max() < 1e-8:
+            return largest / parts
+        parts *= max(Fraction(odd.max()).limit_denominator(10**7 // parts).denominator, 2)
+    return float(np.all(values == np.round(values)))

@@ -1,7 +1,6 @@
 """Cox's partial likelihood with Efron's rule for ties. After one sort, every quantity is a running sum."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +21,7 @@ class Cox(Family):
     has_intercept = False
 
     @classmethod
-    def read(cls, observed: Observed, weighted: bool) -> Response:
+    def read(cls, observed: Observed, weights: Floats | None) -> Response:
         label, (times, events) = observed.label, observed.survival()
         if events.is_factor:
             raise HierselError(
@@ -40,7 +39,7 @@ class Cox(Family):
         if time.min() < 0:
             row = observed.row(int(time.argmin()))
             raise HierselError(f"The time in {label} is negative in row {row}. Correct it.")
-        return Response.of(event, time=time)
+        return Response.of(event, weights, time=time)
 
     def check(self, label: str) -> None:
         if not self.y.any():
@@ -72,21 +71,25 @@ class Cox(Family):
         # Latest first, and deaths after the censored of their time: a risk set is then a prefix.
         self.order = np.lexsort((self.y, -response.time))
         self.deaths = np.flatnonzero(self.y[self.order])
-        times, self.tie, counts = np.unique(
-            -response.time[self.order][self.deaths], return_inverse=True, return_counts=True
-        )
-        self.times, self.has_ties = -times, len(times) < len(self.deaths)
+        times, self.row_tie = np.unique(-response.time[self.order][self.deaths], return_inverse=True)
+        self.row_firsts = np.searchsorted(self.row_tie, np.arange(len(times)))
+        # From here a row that is repeated counts as so many deaths.
+        self.tie = np.repeat(self.row_tie, self.repeats[self.order][self.deaths].astype(np.intp))
+        counts = np.bincount(self.tie)
+        self.times, self.has_ties = -times, len(times) < len(self.tie)
         self.firsts = np.cumsum(counts) - counts
-        self.ends = self.deaths[self.firsts + counts - 1][self.tie]
-        self.gone = (np.arange(len(self.deaths)) - self.firsts[self.tie]) / counts[self.tie]
-        self.death_weights = (np.bincount(self.tie, self.weights[self.order][self.deaths]) / counts)[self.tie]
+        self.ends = np.maximum.reduceat(self.deaths, self.row_firsts)[self.tie]
+        self.gone = (np.arange(len(self.tie)) - self.firsts[self.tie]) / counts[self.tie]
+        self.death_weights = (np.bincount(self.row_tie, self.weights[self.order][self.deaths]) / counts)[
+            self.tie
+        ]
         self.first_seen = np.searchsorted(self.ends, np.arange(len(self.y)))
         self.place = np.argsort(self.order)
         self.events = self.weights * self.y
 
-    @cached_property
+    @property
     def n(self) -> float:
-        return len(self.deaths)
+        return len(self.tie)
 
     def _risk(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
         """The linear predictor less its maximum; in time order, each row's risk; and each risk set's."""
@@ -100,7 +103,7 @@ class Cox(Family):
     def _over_risk_sets(self, values: Floats) -> Floats:
         sums = np.cumsum(values, axis=-1).take(self.ends, axis=-1)
         if self.has_ties:
-            tied = np.add.reduceat(values.take(self.deaths, axis=-1), self.firsts, axis=-1)
+            tied = np.add.reduceat(values.take(self.deaths, axis=-1), self.row_firsts, axis=-1)
             sums -= self.gone * tied.take(self.tie, axis=-1)
         return sums
 
@@ -112,7 +115,9 @@ class Cox(Family):
             self.first_seen, axis=-1
         )
         if self.has_ties:
-            sums[..., self.deaths] -= np.add.reduceat(each * self.gone, self.firsts, axis=-1)[..., self.tie]
+            sums[..., self.deaths] -= np.add.reduceat(each * self.gone, self.firsts, axis=-1)[
+                ..., self.row_tie
+            ]
         return (sums * risk).take(self.place, axis=-1).astype(float, copy=False)
 
     def _risk_means(self, X: Floats, risk: Floats, totals: Floats) -> Floats:
@@ -144,7 +149,7 @@ class Cox(Family):
         departures = X * expected - self._spread(means, risk, totals)
         at_death = np.add.reduceat(means, self.firsts, axis=1) / np.bincount(self.tie)
         scores, died = -departures, self.order[self.deaths]
-        scores[:, died] += self.events[died] * (X[:, died] - at_death[:, self.tie])
+        scores[:, died] += self.events[died] * (X[:, died] - at_death[:, self.row_tie])
         return scores, departures / np.sqrt(expected)
 
     def firth(self, whitened: Floats, eta: Floats, h: Floats) -> Floats:

@@ -16,6 +16,7 @@ class Gaussian(Family):
 
     def __init__(self, response: Response) -> None:
         super().__init__(response)
+        self.overdispersion = 1.0
         target = response.y - response.offset
         self.origin = float(target[0] + self.weights @ (target - target[0]) / self.total)
         self.y = target - self.origin
@@ -24,9 +25,6 @@ class Gaussian(Family):
         # Below the rounding of the response, models differ only by noise of the arithmetic.
         rounding = self.weights @ (4e-16 * (np.abs(response.y) + np.abs(response.offset))) ** 2
         self.floor = max(1e-20 * self.null_deviance, float(rounding), 1e-300)
-
-    def _are_counts(self, weights: Floats) -> bool:
-        return False
 
     @classmethod
     def statistics(cls, deviance: float, null: float, dispersion: float) -> tuple[dict[str, float], str]:
@@ -43,16 +41,18 @@ class Gaussian(Family):
         return self.weights * (self.y - eta), self.weights
 
     @cached_property
-    def _log_weights(self) -> float:
-        return float(np.log(self.weights).sum())
+    def _constant(self) -> float:
+        return self.n * math.log(2 * math.pi * math.e) - float(
+            self.repeats @ np.log(self.weights / self.repeats)
+        )
 
     def log_likelihood(self, deviance: float) -> float:
-        return (self._log_weights - self.misfit(deviance, None) - self.n * (math.log(2 * math.pi) + 1)) / 2
+        return -self.misfit(deviance) / 2
 
-    def misfit(self, deviance: float, eta: Floats | None) -> float:
-        return self.n * math.log(max(deviance, self.floor) / self.n)
+    def misfit(self, deviance: float) -> float:
+        return self.n * math.log(max(deviance, self.floor) / self.n) + self._constant
 
-    def misfit_change(self, deviance: float, change: Floats, dispersion: float) -> Floats:
+    def misfit_change(self, deviance: float, change: Floats) -> Floats:
         return self.n * np.log(np.maximum(deviance + change, self.floor) / max(deviance, self.floor))
 
     def dispersion(self, deviance: float, eta: Floats | None, rank: int) -> float:

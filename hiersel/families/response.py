@@ -15,7 +15,8 @@ Level = str | int | float | bool
 class Response:
     """`y` is a value, a count, a share of `trials`, or an event indicator at `time`.
 
-    `classes` are the two labels of a binary response, the event second.
+    `classes` are the two labels of a binary response, the event second. `weights` are relative, and a row
+    stands for `counts` copies of itself.
     """
 
     y: Floats
@@ -24,16 +25,25 @@ class Response:
     time: Floats | None = None
     trials: Floats | None = None
     classes: tuple[Level, ...] | None = None
+    counts: Floats | None = None
 
     @classmethod
-    def of(cls, y: Floats, **parts: Any) -> "Response":
-        """Without weights or an offset."""
-        return cls(y, np.ones(len(y)), np.zeros(len(y)), **parts)
+    def of(cls, y: Floats, weights: Floats | None, **parts: Any) -> "Response":
+        """Without an offset."""
+        return cls(y, np.ones(len(y)) if weights is None else weights, np.zeros(len(y)), **parts)
+
+    @property
+    def repeats(self) -> Floats:
+        return np.ones(len(self.y)) if self.counts is None else self.counts
+
+    @property
+    def observations(self) -> Floats:
+        return self.repeats if self.trials is None else self.repeats * self.trials
 
     @property
     def prior_weights(self) -> Floats:
-        """As R's glm has them: a binomial row's include its trials."""
-        return self.weights if self.trials is None else self.weights * self.trials
+        """As R's glm has them: a row's include its trials and its counts."""
+        return self.weights * self.observations
 
     def take(self, rows: Ints) -> "Response":
         parts: dict[str, Any] = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}

@@ -1,20 +1,21 @@
 """How a path's terms are made from raw rows: what prediction needs, and no more."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
 from typing import Any
 
 import numpy as np
 
-from hiersel.arrays import Floats
+from hiersel.arrays import Bools, Floats, Ints
 from hiersel.columns.basis import Basis, multiply
+from hiersel.columns.curves import curve_block
 from hiersel.data.table import Table
 from hiersel.data.variables import Variable
 from hiersel.formula.expressions import Functions
 from hiersel.formula.spelling import spell_term
-from hiersel.terms.marginality import Term
+from hiersel.terms.marginality import Curve, Term
 
 QUANTILES = (0, 0.1, 0.25, 0.5, 0.75, 0.9, 1)
 
@@ -25,7 +26,9 @@ class Coding:
 
     `bases` standardise each of them and each product. `quantiles` are the `QUANTILES` of each number, and of
     the one numeric column behind a spline or polynomial. `centres` are the training means of the raw columns
-    of each term, kept for a family without an intercept.
+    of each term, kept for a family without an intercept. `knots` are those of each curve, in the data's
+    units. In a `pooled` product each level of a factor goes with the level that is given. `empty` has the
+    levels of the cells that had no rows, for each product of factors with such cells.
     """
 
     variables: Mapping[int, Variable]
@@ -34,6 +37,9 @@ class Coding:
     functions: Functions
     quantiles: Mapping[int, Floats]
     centres: Mapping[Term, Floats]
+    knots: Mapping[Term, Floats] = field(default_factory=dict)
+    pooled: Mapping[Term, Mapping[int, Ints]] = field(default_factory=dict)
+    empty: Mapping[Term, Ints] = field(default_factory=dict)
 
     @cached_property
     def labels(self) -> dict[int, str]:
@@ -44,6 +50,8 @@ class Coding:
 
     def column_names(self, term: Term) -> list[str]:
         """The names of a term's raw columns. The first variable's vary fastest, as in R."""
+        if isinstance(term, Curve):
+            return [f"{self.label(term)}[{k}]" for k in range(1, term.df)]
         distinct = list(dict.fromkeys(term))[::-1]
         choices = product(*(self.variables[j].column_names for j in distinct))
         return [spell_term(term, dict(zip(distinct, names))) for names in choices]
@@ -61,11 +69,12 @@ class Coding:
 
     def columns(self, term: Term, standard: Mapping[int, Floats]) -> Floats:
         """The columns that a step's coefficients belong to, from the standardised variables."""
-        return (
-            standard[term[0]]
-            if len(term) == 1
-            else self.bases[term].apply(multiply([standard[j] for j in term]))
-        )
+        if len(term) == 1:
+            return standard[term[0]]
+        if isinstance(term, Curve):
+            knots = self.bases[term[:1]].apply(self.knots[term][None])[0]
+            return self.bases[term].apply(curve_block(standard[term[0]][0], knots))
+        return self.bases[term].apply(multiply([standard[j] for j in term]))
 
     def offset(self, table: Table) -> Floats:
         return sum((each.replay(table, self.functions)[0] for each in self.offsets), np.zeros(len(table)))
@@ -75,7 +84,27 @@ class Coding:
         ends = np.cumsum([0, *(self.bases[term].rank for term in terms)]).tolist()
         return {term: coefs[start:stop] for term, start, stop in zip(terms, ends, ends[1:])}
 
+    def raw_columns(self, term: Term, raw: Mapping[int, Floats]) -> Floats:
+        """A term's columns on the data's own scale, in the order of `column_names`."""
+        if isinstance(term, Curve):
+            return curve_block(raw[term[0]][0], self.knots[term])[1:]
+        return multiply([raw[j] for j in reversed(term)])
 
-def raw_columns(term: Term, raw: Mapping[int, Floats]) -> Floats:
-    """A term's columns on the data's own scale, in the order of `Coding.column_names`."""
-    return multiply([raw[j] for j in reversed(term)])
+    def cell_names(self, term: Term) -> list[str]:
+        """The term's empty cells, in words."""
+        levels = [self.variables[j].levels or () for j in term]
+        return [
+            " with ".join(f"{self.labels[j]} = {own[k]}" for j, own, k in zip(term, levels, cell))
+            for cell in self.empty[term].tolist()
+        ]
+
+    def in_empty_cell(self, term: Term, standard: Mapping[int, Floats]) -> Bools:
+        """A factor that is held at its average is in no cell."""
+        indicators = []
+        for j in term:
+            raw = self.bases[j,].restore(standard[j])
+            indicators.append(np.vstack([1 - raw.sum(axis=0), raw]) > 1 - 1e-6)
+        return np.any(
+            [np.all([own[k] for own, k in zip(indicators, cell)], axis=0) for cell in self.empty[term]],
+            axis=0,
+        )

@@ -62,7 +62,7 @@ def effects(
         standard = {j: np.zeros((coding.bases[j,].rank, len(x))) for j in variables_in(terms)}
         for j, raw in zip(roles, [columns, *(np.array([one["columns"]]) for one in slices)]):
             standard[j] += coding.bases[j,].apply(raw.T)
-        return model.family.mean(model.link(standard, len(x)))
+        return model.family.mean(model.estimable_link(standard, len(x)))
 
     return [
         Effect(

@@ -1,7 +1,7 @@
 """One model, picked from a path."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self
@@ -11,7 +11,7 @@ import pandas as pd
 
 from hiersel.arrays import Floats
 from hiersel.data.table import Table
-from hiersel.errors import HierselError, check_choice
+from hiersel.errors import HierselError, check_choice, rows_named, warn
 from hiersel.formula.syntax import columns_of
 from hiersel.model import report, saving
 from hiersel.model.formulas import r_terms
@@ -19,6 +19,8 @@ from hiersel.model.model import Model
 from hiersel.model.path import Path
 from hiersel.search.problem import Step
 from hiersel.terms.marginality import variables_in
+
+FAR = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,7 +62,7 @@ class BaseFit:
 
     @property
     def nobs(self) -> int:
-        """The number of rows that were used."""
+        """The number of rows that were used, each as many times as it is counted."""
         return self.path.metadata.nobs
 
     @property
@@ -122,10 +124,30 @@ class BaseFit:
                 path.coding.standard(variables_in(self.record.terms), table),
                 path.coding.offset(table),
             )
-        link = self.model.link(standard, len(table)) + offset
+        link = self.model.estimable_link(standard, len(table)) + offset
+        if data is not None:
+            self._caution(standard, table.index)
         if times is not None:
             return pd.DataFrame(self._survival(link, times), table.index, np.atleast_1d(times))
         return pd.Series(link if type == "link" else path.family.mean(link), table.index)
+
+    def _caution(self, standard: Mapping[int, Floats], index: pd.Index) -> None:
+        """Warn of new rows on which the training rows are silent."""
+        model, extent = self.model, self.path.extent(self.step)
+        for term in model.gappy:
+            if len(rows := index[model.coding.in_empty_cell(term, standard)]):
+                warn(
+                    f"No training row was in the cell of {model.coding.label(term)} that has "
+                    f"{rows_named(rows)}, so the prediction is NaN."
+                )
+        if extent is not None and len(
+            rows := index[extent.distances(model.columns(standard, len(index))) > FAR]
+        ):
+            warn(
+                f"The model's columns put {rows_named(rows)} over {FAR} times as far out as any "
+                "training row, so "
+                "the prediction is an extrapolation. Check for a mistyped value."
+            )
 
     def _table(self, data: Any) -> Table:
         coding = self.path.coding

@@ -12,7 +12,7 @@ from hiersel.formula.spelling import spell_term
 from hiersel.formula.syntax import Source
 from hiersel.model.coding import Coding
 from hiersel.model.model import Model, centred, multiply_out
-from hiersel.terms.marginality import Term, with_ancestors
+from hiersel.terms.marginality import Curve, Term, with_ancestors
 
 
 def response_code(source: Source, classes: Sequence[Level] | None) -> str:
@@ -23,17 +23,24 @@ def response_code(source: Source, classes: Sequence[Level] | None) -> str:
 
 
 def _is_whole(model: Model, term: Term) -> bool:
-    return with_ancestors([term]) <= model.by_term.keys()
+    return with_ancestors([term]) <= model.by_term.keys() and term not in model.coding.pooled
 
 
 def r_terms(model: Model) -> list[str]:
-    """A product that lacks an ancestor is spelt with its centring, which the ancestor would have absorbed."""
+    """A product that lacks an ancestor is spelt with its centring, which the ancestor would have absorbed.
+
+    So is one in which rare levels are pooled, which has a column for each of the other levels.
+    """
     coding, parts = model.coding, []
     for term in model.terms:
-        if _is_whole(model, term):
+        if isinstance(term, Curve):
+            parts.append(_curve_code(coding, term))
+        elif _is_whole(model, term):
             parts.append(spell_term(term, {j: coding.variables[j].r_code for j in term}))
         else:
-            parts += [f"I({' * '.join(each)})" for each in product(*(_centred_code(coding, j) for j in term))]
+            parts += [
+                f"I({' * '.join(each)})" for each in product(*(_centred_code(coding, term, j) for j in term))
+            ]
     return parts
 
 
@@ -48,15 +55,38 @@ def r_coefficients(model: Model, recoded: Coding) -> list[Floats]:
         else:
             constant, tensor = centred(model.coding, term, coefs[None])
             parts[0] += constant
+            for j in term:
+                tensor = np.moveaxis(tensor, 1, -1) @ _own_levels(model.coding, term, j)[1]
             parts += list(tensor.reshape(-1, 1))
     return parts
 
 
-def _centred_code(coding: Coding, j: int) -> list[str]:
+def _curve_code(coding: Coding, curve: Curve) -> str:
+    """The variable's own term takes the place of the first spline."""
+    low, *inner, high = map(repr, coding.knots[curve].tolist())
+    arguments = f"knots = c({', '.join(inner)}), Boundary.knots = c({low}, {high})"
+    return f"splines::ns({coding.variables[curve[0]].r_code}, {arguments})[, -1, drop = FALSE]"
+
+
+def _own_levels(coding: Coding, term: Term, j: int) -> tuple[list[int], Floats]:
+    """The levels of a factor that have a column in a product, and the map to those from its raw columns."""
+    width = coding.variables[j].width
+    if (pooled := coding.pooled.get(term, {}).get(j)) is None:
+        return list(range(1, width + 1)), np.eye(width)
+    commonest = int(pooled[pooled != np.arange(len(pooled))][0])
+    own, raw = sorted(set(pooled.tolist()) - {commonest}), np.eye(width + 1)[1:]
+    return own, raw[:, own] - raw[:, [commonest]]
+
+
+def _centred_code(coding: Coding, term: Term, j: int) -> list[str]:
     """R code for each of a variable's columns less its mean. A mean that is only rounding is left out."""
-    basis, columns = coding.bases[j,], coding.variables[j].column_code
+    basis, variable = coding.bases[j,], coding.variables[j]
+    columns, means = variable.column_code, basis.centre
+    if variable.levels is not None:
+        own = _own_levels(coding, term, j)[0]
+        columns, means = [variable.level_code(k) for k in own], np.append(1 - means.sum(), means)[own]
     least = 1e-14 / np.abs(basis.whitening).max()
     return [
         f"({column} {'+' if mean < 0 else '-'} {abs(mean)!r})" if abs(mean) > least else column
-        for column, mean in zip(columns, basis.centre.tolist())
+        for column, mean in zip(columns, means.tolist())
     ]

@@ -1,7 +1,7 @@
 """One fitted model, and the one place where coefficients are multiplied out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -10,8 +10,8 @@ import pandas as pd
 
 from hiersel.arrays import Floats, ranges_of, starts_of
 from hiersel.families import Family
-from hiersel.model.coding import Coding, raw_columns
-from hiersel.terms.marginality import Term, in_order, variables_in, with_ancestors
+from hiersel.model.coding import Coding
+from hiersel.terms.marginality import Curve, Term, in_order, variables_in, with_ancestors
 
 ByVariable = Mapping[int, Floats | float]
 """A value for each raw column of some variables."""
@@ -20,8 +20,13 @@ ByVariable = Mapping[int, Floats | float]
 def centred(coding: Coding, term: Term, coefs: Floats) -> tuple[Floats, Floats]:
     """From rows of a term's standardised coefficients to constants, and to those of its centred raw columns.
 
-    The latter have an axis for each variable of the term, after that of the rows.
+    The latter have an axis for each variable of the term, after that of the rows. A curve's are
+    those of its centred variable, and then of its splines as they are.
     """
+    if isinstance(term, Curve):
+        coefs = coefs @ coding.bases[term].whitening
+        coefs[:, 0] *= coding.bases[term[:1]].whitening.item()
+        return -coefs[:, 1:] @ coding.bases[term].centre[1:], coefs
     bases, constants = [coding.bases[j,] for j in term], np.zeros(len(coefs))
     if len(term) > 1:
         coefs = coefs @ coding.bases[term].whitening
@@ -43,6 +48,8 @@ def multiply_out(
     for term, rows in coefs.items():
         constants, tensor = centred(coding, term, rows)
         found[()] = found[()] + constants
+        if isinstance(term, Curve):
+            found[term], term, tensor = tensor[:, 1:], term[:1], tensor[:, :1]
         for kept in (axes for k in range(len(term) + 1) for axes in combinations(range(len(term)), k)):
             part = tensor
             for axis, j in enumerate(term):
@@ -58,7 +65,8 @@ def multiply_out(
 class Model:
     """All that prediction and effects need.
 
-    `coefs`, and their `covariance` if it is known, belong to the terms' standardised columns.
+    `coefs`, and their `covariance` if it is known, belong to the terms' standardised columns. Unless a
+    penalty settles them, an empty cell has no coefficient and no prediction.
     """
 
     family: type[Family]
@@ -67,6 +75,7 @@ class Model:
     coefs: Floats
     intercept: float
     covariance: Floats | None = None
+    is_shrunken: bool = True
 
     @cached_property
     def by_term(self) -> dict[Term, Floats]:
@@ -78,18 +87,58 @@ class Model:
         terms = in_order(with_ancestors(self.terms))
         return dict(zip(terms, ranges_of(starts_of([len(self.coding.column_names(term)) for term in terms]))))
 
+    @cached_property
+    def names(self) -> list[str]:
+        """The index of `params`."""
+        names = [name for term in self.places for name in self.coding.column_names(term)]
+        return ["Intercept"] * self.family.has_intercept + names
+
     def link(self, standard: Mapping[int, Floats], n: int) -> Floats:
         """The linear predictor, without the offset, from the standardised variables."""
         parts = (coefs @ self.coding.columns(term, standard) for term, coefs in self.by_term.items())
         return sum(parts, np.full(n, self.intercept))
+
+    def columns(self, standard: Mapping[int, Floats], n: int) -> Floats:
+        """The columns that `coefs` belong to."""
+        return np.concatenate(
+            [np.zeros((0, n)), *(self.coding.columns(term, standard) for term in self.terms)]
+        )
+
+    @property
+    def gappy(self) -> list[Term]:
+        """The products with cells that cannot be estimated."""
+        return [] if self.is_shrunken else [term for term in self.terms if term in self.coding.empty]
+
+    def estimable_link(self, standard: Mapping[int, Floats], n: int) -> Floats:
+        link = self.link(standard, n)
+        for term in self.gappy:
+            link[self.coding.in_empty_cell(term, standard)] = np.nan
+        return link
 
     def params(self, shift: ByVariable | None = None, scale: ByVariable | None = None) -> pd.Series:
         """The coefficients of the raw columns, when variable j is scale·(X − shift)."""
         rows = {term: coefs[None] for term, coefs in self.by_term.items()}
         values = np.concatenate([*multiply_out(self.coding, rows, shift or {}, scale or {}).values()], None)
         values[0] += self.intercept
-        names = [name for term in self.places for name in self.coding.column_names(term)]
-        return pd.Series(values, ["Intercept", *names]).iloc[int(not self.family.has_intercept) :]
+        for term in self.gappy[::-1] if not shift else ():
+            self._mark_aliased(term, values)
+        return pd.Series(values[int(not self.family.has_intercept) :], self.names)
+
+    def _mark_aliased(self, term: Term, values: Floats) -> None:
+        """As in R, a column that earlier ones give in every occupied cell is NaN, and they take its part."""
+        variables = self.coding.variables
+        is_occupied = np.ones([variables[j].width + 1 for j in term], dtype=bool)
+        is_occupied[tuple(self.coding.empty[term].T)] = False
+        raw = {j: variables[j].indicators(codes) * 1.0 for j, codes in zip(term, is_occupied.nonzero())}
+        terms = in_order(with_ancestors([term]))
+        X = np.vstack([np.ones(is_occupied.sum()), *(self.coding.raw_columns(each, raw) for each in terms)])
+        at = np.array([0, *(i + 1 for each in terms for i in self.places[each])])
+        kept, basis = np.zeros(len(X), dtype=bool), X[:0]
+        for i, column in enumerate(X):
+            if (length := np.linalg.norm(rest := column - basis @ column @ basis)) > 1e-8:
+                kept[i], basis = True, np.vstack([basis, rest / length])
+        values[at[kept]] = np.linalg.solve(X[kept].T, np.nan_to_num(values[at]) @ X)
+        values[at[~kept]] = np.nan
 
     def variances(self, shift: ByVariable) -> Floats:
         """The covariance of `params`, without the intercept."""
@@ -113,13 +162,25 @@ class Model:
         return {j: self.coding.bases[j,].centre for j in variables_in(self.terms)}
 
     def standardised(self) -> pd.Series:
-        """The coefficients when every variable's columns have mean zero and standard deviation one."""
+        """The coefficients when every variable's columns have mean zero and standard deviation one.
+
+        A variable with a curve has the slope of its best straight line, and the curve's columns have NaN.
+        """
         spreads = {j: self.coding.bases[j,].spreads for j in self.means}
-        return self.params(self.means, {j: 1 / np.where(s > 0, s, 1) for j, s in spreads.items()})
+        scale = {j: 1 / np.where(s > 0, s, 1) for j, s in spreads.items()}
+        return self.straightened().params(self.means, scale).reindex(self.names)
+
+    def straightened(self) -> "Model":
+        """Without its curves. They are orthogonal to their lines, so the slopes left are the trends."""
+        terms = [term for term in self.terms if not isinstance(term, Curve)]
+        places = self.coding.split(self.terms, np.arange(len(self.coefs)))
+        kept = np.concatenate([np.zeros(0, np.intp), *(places[term] for term in terms)])
+        covariance = None if self.covariance is None else self.covariance[kept][:, kept]
+        return replace(self, terms=terms, coefs=self.coefs[kept], covariance=covariance)
 
     def design(self, raw: Mapping[int, Floats], n: int) -> Floats:
         """The columns that `params` belong to. Without an intercept they are centred as in training."""
-        blocks = [raw_columns(term, raw) for term in self.places]
+        blocks = [self.coding.raw_columns(term, raw) for term in self.places]
         if not self.family.has_intercept:
             blocks = [block - self.coding.centres[term][:, None] for term, block in zip(self.places, blocks)]
         return np.concatenate([np.ones((int(self.family.has_intercept), n)), *blocks])
@@ -127,7 +188,7 @@ class Model:
 
 def sizes(coding: Coding, term: Term, coefs: Floats) -> Floats:
     """For rows of a term's coefficients: its standardised one, or for a wider term the spread of its part."""
-    if any(coding.variables[j].width > 1 for j in term):
+    if isinstance(term, Curve) or any(coding.variables[j].width > 1 for j in term):
         return np.linalg.norm(coefs, axis=1)
     return centred(coding, term, coefs)[1].ravel() / np.prod(
         [coding.bases[j,].whitening.item() for j in term]

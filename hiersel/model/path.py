@@ -8,17 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hiersel.arrays import Floats
+from hiersel.arrays import Floats, Ints
 from hiersel.data.sample import Sample
 from hiersel.errors import HierselError
 from hiersel.families import FAMILIES, Family
 from hiersel.families.response import Level
 from hiersel.model.coding import Coding
+from hiersel.model.extent import MAX_COLUMNS, Extent
 from hiersel.model.model import Model
 from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
 from hiersel.search.problem import Step, Validation
 from hiersel.terms.graph import TermGraph
-from hiersel.terms.marginality import Hierarchy, Term, in_order
+from hiersel.terms.marginality import Hierarchy, Term, count_products, in_order, nominal
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,9 @@ class Metadata:
 
     `method` is the call's name and `title` describes it. `response` is a label and `response_code` is R code.
     `classes` are a binary response's labels, the event second. `n` is the criteria's sample size. `offered`
-    counts the main effects, the products and the squares. `options` are the call's own.
+    counts the main effects, the products and the squares. `rejected` failed the test of evidence.
+    `aliases` names the offered terms that have the same columns as one on the path. `options` are the call's
+    own.
     """
 
     formula: str
@@ -43,16 +46,22 @@ class Metadata:
     null_deviance: float
     offered: Sequence[int]
     forced: Sequence[Term]
+    rejected: Sequence[Term]
+    aliases: Mapping[str, Sequence[str]]
     options: Mapping[str, Any]
     notes: Sequence[str]
 
 
 @dataclass(frozen=True, eq=False)
 class Training:
-    """The rows that were fitted. `standard` has the standardised columns of the variables in use."""
+    """The rows that were fitted. `standard` has the standardised columns of the variables in use.
+
+    `stray` are the rows that dominate some predictor.
+    """
 
     sample: Sample
     standard: Mapping[int, Floats]
+    stray: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
 
 
 class Change(NamedTuple):
@@ -66,7 +75,7 @@ class Path:
     """Every step of a search. `table` has a row for each.
 
     A loaded path has no `training`, and for a Cox model has `baselines` in its place: the event times, and
-    the log cumulative hazard at some steps.
+    the log cumulative hazard at some steps. `extents` has those that were saved or have been worked out.
     """
 
     steps: Sequence[Step]
@@ -76,6 +85,7 @@ class Path:
     validation: Validation | None = None
     training: Training | None = None
     baselines: Mapping[int, tuple[Floats, Floats]] = field(default_factory=dict)
+    extents: dict[int, Extent] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.steps)
@@ -92,8 +102,10 @@ class Path:
         return in_order({term for step in self.steps for term in step.terms})
 
     def changes(self, step: int) -> list[Change]:
-        """What entered and left since the step before, and why."""
-        here, before = self.steps[step], self.steps[step - 1].terms if step else ()
+        """What entered and left since the step before, and why. A curve of another fineness enters anew."""
+        here, before = self.steps[step], list(self.steps[step - 1].terms if step else ())
+        named = set(map(nominal, here.terms))
+        before = [term for term in before if nominal(term) not in named or term in here.terms]
         return [
             Change(term, entered, here.reasons.get(term, here.move))
             for entered, these, others in ((True, here.terms, set(before)), (False, before, set(here.terms)))
@@ -116,10 +128,17 @@ class Path:
                 ", ".join(label(c.term) for c in each if c.entered == entered) for each in changes
             ]
         columns["terms"] = [len(step.terms) for step in steps]
-        columns["products"] = [sum(len(term) > 1 for term in step.terms) for step in steps]
+        columns["products"] = [count_products(step.terms) for step in steps]
         columns["df"] = [step.rank for step in steps]
         columns["deviance"] = [step.deviance for step in steps]
         columns |= {name: [step.scores[name] for step in steps] for name in INFORMATION_CRITERIA}
+        for name in ("aic", "bic"):
+            scores, columns[name] = (
+                columns[name],
+                [self.textbook_criteria(i)[name] for i in range(len(steps))],
+            )
+            if pd.Series(np.subtract(scores, columns[name])).replace(np.inf, np.nan).std() > 1e-6:
+                columns[f"{name}_score"] = scores
         if self.validation is not None:
             columns |= {"cv": self.validation.loss, "cv_se": self.validation.se}
         columns["eligible"] = [step.eligible for step in steps]
@@ -132,7 +151,16 @@ class Path:
 
     def model(self, step: int) -> Model:
         record = self.steps[step]
-        return Model(self.family, self.coding, record.terms, record.coefs, record.intercept)
+        return Model(
+            self.family, self.coding, record.terms, record.coefs, record.intercept, None, not record.refitted
+        )
+
+    def textbook_criteria(self, step: int) -> dict[str, float]:
+        """AIC and BIC as statsmodels has them. The scores also allow for overdispersion and for shrinkage."""
+        record, has_intercept = self.steps[step], self.family.has_intercept
+        misfit, size = -2 * record.log_likelihood, record.rank + has_intercept
+        log_n = np.log(self.metadata.nobs if has_intercept else self.metadata.n)
+        return {"aic": misfit + 2 * size, "bic": misfit + log_n * size}
 
     def values(self, criterion: str) -> Floats:
         """Each step's value under a criterion."""
@@ -181,9 +209,16 @@ class Path:
             )
         return self.training
 
+    def extent(self, step: int) -> Extent | None:
+        if step not in self.extents and self.training and len(self.steps[step].coefs) <= MAX_COLUMNS:
+            self.extents[step] = Extent.of(
+                self.model(step).columns(self.training.standard, len(self.training.sample))
+            )
+        return self.extents.get(step)
+
     def baseline(self, step: int) -> tuple[Floats, Floats]:
         """A Cox model's event times, and the log cumulative hazard then of a row whose link is zero."""
         if step in self.baselines:
             return self.baselines[step]
         training = self.rows("Survival at this step")
-        return training.sample.family.baseline(self.model(step).link(training.standard, self.metadata.nobs))
+        return training.sample.family.baseline(self.model(step).link(training.standard, len(training.sample)))

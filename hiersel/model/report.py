@@ -10,7 +10,15 @@ import pandas as pd
 from hiersel.errors import counted, listing
 from hiersel.model.path import Path
 from hiersel.model.printout import Summary, as_html, as_text
-from hiersel.terms.marginality import Term, in_order, parents, with_ancestors
+from hiersel.terms.marginality import (
+    Curve,
+    Term,
+    count_products,
+    in_order,
+    is_interaction,
+    parents,
+    with_ancestors,
+)
 
 _CRITERIA = {"cv": "cross-validation", "cv1se": "cross-validation, within one standard error"}
 
@@ -46,18 +54,18 @@ def glance(path: Path, step: int, criterion: str) -> pd.DataFrame:
     row |= {
         "nobs": metadata.nobs,
         "terms": len(record.terms),
-        "products": sum(len(t) > 1 for t in record.terms),
+        "products": count_products(record.terms),
     }
     row |= {"df": record.rank, "deviance": record.deviance, "null_deviance": metadata.null_deviance}
     row |= path.family.statistics(record.deviance, metadata.null_deviance, record.dispersion)[0]
-    row |= {"llf": record.log_likelihood, **record.scores}
+    row |= {"llf": record.log_likelihood, **record.scores, **path.textbook_criteria(step)}
     if path.validation is not None:
         row |= {"cv": path.validation.loss[step], "cv_se": path.validation.se[step]}
     return pd.DataFrame([row])
 
 
-def _kinds(mains: int, products: int, squares: int) -> str:
-    counts = {"main effect": mains, "product": products, "square": squares}
+def _kinds(mains: int, products: int, squares: int, curves: int = 0) -> str:
+    counts = {"main effect": mains, "product": products, "square": squares, "curve": curves}
     return ", ".join(counted(count, kind) for kind, count in counts.items() if count) or "no terms"
 
 
@@ -86,8 +94,8 @@ def _facts(path: Path, step: int, criterion: str) -> Iterator[tuple[str, str]]:
     if metadata.forced:
         yield "Forced", listing([path.coding.label(term) for term in metadata.forced], 12)
     mains = sum(len(term) == 1 for term in record.terms)
-    squares = sum(len(term) == 2 and term[0] == term[1] for term in record.terms)
-    kinds = _kinds(mains, len(record.terms) - mains - squares, squares)
+    products, squares = count_products(record.terms), sum(term == term[:1] * 2 for term in record.terms)
+    kinds = _kinds(mains, products - squares, squares, len(record.terms) - mains - products)
     yield "Selected", f"{kinds} ({_choice(path, step, criterion)})"
     fit = path.family.statistics(record.deviance, metadata.null_deviance, record.dispersion)[1]
     if path.validation is not None:
@@ -113,7 +121,7 @@ def _coefficient_rows(path: Path, step: int) -> list[list[str]]:
     selected = path.steps[step].terms
     terms = in_order(with_ancestors(selected))
     table = tidy(path, step)
-    at_means = (model := path.model(step)).params(model.means).to_numpy()
+    at_means = (model := path.model(step)).straightened().params(model.means).reindex(model.names).to_numpy()
     has_children = {parent for term in terms for parent in parents(term)}
     ratio = [name for name in table.columns if name.endswith("_ratio")]
     values = table[["estimate", *ratio, "standardised"]].to_numpy()
@@ -128,6 +136,10 @@ def _coefficient_rows(path: Path, step: int) -> list[list[str]]:
     rows = [header, *[["Intercept", f"{values[0, 0]:.5g}", *[""] * (len(header) - 2)] for _ in range(first)]]
     for term in _nested(terms, selected):
         mark = " *" * (term in has_children) + " (implied)" * (term not in selected)
+        if isinstance(term, Curve):
+            name, size = f"  {path.coding.label(term)}, {term.df} df", np.linalg.norm(model.by_term[term])
+            rows.append([name, *[""] * (len(header) - 3), f"{size:.3g}", ""])
+            continue
         for i in np.add(model.places[term], first):
             slope = f"{at_means[i]:.5g}" if term in has_children else ""
             name = "  " * (len(term) - 1) + table["term"].iat[i] + mark
@@ -137,33 +149,43 @@ def _coefficient_rows(path: Path, step: int) -> list[list[str]]:
 
 def _notes(path: Path, step: int) -> Iterator[str]:
     metadata, record = path.metadata, path.steps[step]
-    if any(len(term) > 1 for term in record.terms):
+    if count_products(record.terms):
         yield (
             "* Depends on the coding: this is the effect where its partners are zero or at their reference "
             'level. "At means" is the effect at their averages.'
         )
         scale = path.family.scale.format(metadata.response)
         yield f"The products hold on the scale of {scale}. On another they may vanish, or others appear."
+    if any(map(is_interaction, set(record.terms).difference(metadata.forced))):
+        yield (
+            "Each selected product holds beside curves in the predictors, and under uneven noise."
+            if record.holds
+            else "The products at this step have not been tested beside curves: see fit.evidence()."
+        )
+    if any(isinstance(term, Curve) for term in record.terms):
+        yield (
+            "s(x) is a natural spline, which x's own estimate is a part of: see fit.plot('effect', "
+            "term=...). "
+            'For such an x, "Standardised" and "At means" give the slope of its best straight line.'
+        )
     if not with_ancestors(record.terms).issubset(record.terms):
         yield "An implied term was not selected. It comes from multiplying out a centred product."
+    names = [name for name in map(path.coding.label, record.terms) if name in metadata.aliases]
+    if chains := [" = ".join([name, *metadata.aliases[name]]) for name in names]:
+        yield f"Aliased, so that these data cannot tell which of them acts: {'; '.join(chains)}."
     if not record.refitted:
         yield "The coefficients are shrunk by the penalty."
     if record.separated:
         yield separation_note(path, step)
-    if not path.family.is_quadratic and record.dispersion > 1.5:
-        yield f"The counts vary more than a {metadata.family} model allows. The criteria allow for that."
-        if metadata.nobs < 30:
-            yield (
-                "So few rows can hardly tell extra variance from real effects, and some may have been "
-                "missed. For independent individuals, fit a 0/1 response with the counts as weights."
-            )
-    if record.refitted and record.rank < sum(len(path.coding.column_names(term)) for term in record.terms):
-        yield "Some columns are aliased, as with an empty cell, so their coefficients are not unique."
+    if cells := [name for term in path.model(step).gappy for name in path.coding.cell_names(term)]:
+        yield (
+            "Not estimable, since no row has them, and so NaN in the estimates and predictions: "
+            f"{listing(cells)}."
+        )
+    elif record.refitted and record.rank < len(record.coefs):
+        yield "Some columns are aliased, so their coefficients are not unique."
     if not record.converged:
         yield "This step did not converge, so its coefficients are not to be relied on."
-    if doubted := [i for i, each in enumerate(path.steps) if not each.eligible and each.lam is None]:
-        steps = f"step{'s' * (len(doubted) > 1)} {listing(list(map(str, doubted)))}"
-        yield f"Passed over for a product that rests on a few rows: {steps}."
     yield from metadata.notes
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hiersel.arrays import Ints
 from hiersel.columns.basis import Basis
 from hiersel.data.variables import Variable
 from hiersel.errors import HierselError
@@ -17,13 +18,14 @@ from hiersel.formula.expressions import Expression, Functions, parse_expression
 from hiersel.formula.syntax import Source, label_of, parse_response
 from hiersel.formula.transforms import TRANSFORMS
 from hiersel.model.coding import Coding
+from hiersel.model.extent import Extent
 from hiersel.model.formulas import response_code
 from hiersel.model.migrations import Json
 from hiersel.model.path import Metadata, Path
 from hiersel.search.criteria import INFORMATION_CRITERIA
 from hiersel.search.problem import Step, Validation
 from hiersel.terms.graph import TermGraph
-from hiersel.terms.marginality import Term
+from hiersel.terms.marginality import Curve, Term
 
 MAX_BASELINE_CELLS = 200_000
 MAX_VARIABLES = 10**7
@@ -34,7 +36,7 @@ _SEARCH = {"formula": str, "method": str, "title": str, "family": str, "hierarch
 _SEARCH_PLAIN: dict[str, Any] = _SEARCH | {"n": _NUMBER, "null_deviance": _NUMBER, "options": dict}
 _STEP_PLAIN: dict[str, Any] = {
     **dict.fromkeys(["intercept", "deviance", "log_likelihood", "dispersion"], _NUMBER),
-    **dict.fromkeys(["refitted", "converged", "eligible"], bool),
+    **dict.fromkeys(["refitted", "converged", "eligible", "holds"], bool),
     **{"rank": int, "lam": _NUMBER | None, "move": str},
 }
 
@@ -94,15 +96,20 @@ def write_path(path: Path, step: int, criterion: str) -> Json:
     coding, validation, metadata = path.coding, path.validation, path.metadata
     return {
         "search": {
-            key: getattr(metadata, key) for key in (*_SEARCH_PLAIN, "classes", "offered", "forced", "notes")
-        },
+            key: getattr(metadata, key) for key in (*_SEARCH_PLAIN, "classes", "offered", "aliases", "notes")
+        }
+        | {key: list(map(_write_term, getattr(metadata, key))) for key in ("forced", "rejected")},
         "classes": [[group, len(list(run))] for group, run in groupby(path.graph.classes.tolist())],
         "patterns": sorted(path.graph.patterns),
         "variables": [[j, _write_variable(variable)] for j, variable in coding.variables.items()],
         "offsets": list(map(_write_variable, coding.offsets)),
-        "bases": [[term, basis.centre, basis.whitening] for term, basis in coding.bases.items()],
+        "bases": [[_write_term(term), basis.centre, basis.whitening] for term, basis in coding.bases.items()],
         "quantiles": list(coding.quantiles.items()),
-        "centres": list(coding.centres.items()),
+        "centres": [[_write_term(term), values] for term, values in coding.centres.items()],
+        "knots": [[_write_term(term), values] for term, values in coding.knots.items()],
+        "pooled": [[term, list(own.items())] for term, own in coding.pooled.items()],
+        "empty": list(coding.empty.items()),
+        "extent": (extent := path.extent(step)) and extent.root,
         "steps": list(map(_write_step, path.steps)),
         "validation": validation
         and {"loss": _finite(validation.loss), "se": _finite(validation.se), "folds": validation.folds},
@@ -120,6 +127,9 @@ def read_path(model: Json, functions: Functions) -> Path:
     if saved := model["validation"]:
         loss, se = np.reshape([_infinite(saved["loss"]), _infinite(saved["se"])], (2, len(path)))
         path = replace(path, validation=Validation(loss, se, int(saved["folds"])))
+    if model["extent"]:
+        root = np.array(model["extent"], dtype=float).reshape(-1, len(path.steps[model["step"]].coefs))
+        path.extents[model["step"]] = Extent(root)
     if saved := model["baseline"]:
         times = np.array(saved["times"], dtype=float)
         path = replace(
@@ -144,6 +154,8 @@ def _read_search(saved: Json, functions: Functions) -> Metadata:
         classes=classes,
         offered=_list(saved["offered"], int),
         forced=tuple(map(_read_term, saved["forced"])),
+        rejected=tuple(map(_read_term, saved["rejected"])),
+        aliases={term: _list(others, str) for term, others in saved["aliases"].items()},
         notes=_list(saved["notes"], str),
     )
 
@@ -158,7 +170,13 @@ def _read_graph(model: Json, metadata: Metadata) -> TermGraph:
     return graph
 
 
+def _write_term(term: Term) -> Any:
+    return {"curve": term[0], "df": term.df} if isinstance(term, Curve) else term
+
+
 def _read_term(saved: Any) -> Term:
+    if isinstance(saved, dict):
+        return Curve(*_plain(saved, {"curve": int, "df": int}).values())
     require(0 < len(saved) <= 2 * MAX_ORDER, "a term has too high an order")
     return _list(saved, int)
 
@@ -169,9 +187,12 @@ def _read_coding(model: Json, functions: Functions) -> Coding:
     for saved, centre, whitening in model["bases"]:  # a variable's comes before those of its products
         term, shape = _read_term(saved), (len(whitening), len(centre))
         width = variables[term[0]].width if len(term) == 1 else math.prod(bases[j,].rank for j in term)
-        require(width == len(centre), "a basis does not have its term's columns")
+        require(getattr(term, "df", width) == len(centre), "a basis does not have its term's columns")
         bases[term] = Basis(np.array(centre, dtype=float), np.array(whitening, dtype=float).reshape(shape))
     require(all((j,) in bases for j in variables), "a variable has no basis")
+    knots = {_read_term(term): np.array(values, dtype=float) for term, values in model["knots"]}
+    curves = [term for term in bases if isinstance(term, Curve)]
+    require(all(knots[term].shape == (term.df + 1,) for term in curves), "a curve lacks its knots")
     return Coding(
         variables,
         bases,
@@ -179,7 +200,23 @@ def _read_coding(model: Json, functions: Functions) -> Coding:
         find_functions([variable.source for variable in (*variables.values(), *offsets)], functions),
         {j: np.array(values, dtype=float) for j, values in model["quantiles"]},
         {_read_term(term): np.array(values, dtype=float) for term, values in model["centres"]},
+        knots,
+        {
+            _read_term(t): {j: _read_levels(variables[j], each) for j, each in own}
+            for t, own in model["pooled"]
+        },
+        {
+            _read_term(t): np.column_stack(
+                [_read_levels(variables[j], each) for j, each in zip(t, zip(*cells))]
+            )
+            for t, cells in model["empty"]
+        },
     )
+
+
+def _read_levels(variable: Variable, saved: Any) -> Ints:
+    require(all(k in range(len(variable.levels or ())) for k in saved), "a factor has no such level")
+    return np.array(saved, dtype=np.intp)
 
 
 def _write_variable(variable: Variable) -> Json:
@@ -200,9 +237,11 @@ def _read_variable(saved: Json) -> Variable:
 
 
 def _write_step(step: Step) -> Json:
-    return {key: getattr(step, key) for key in (*_STEP_PLAIN, "terms", "coefs", "separated")} | {
+    return {key: getattr(step, key) for key in (*_STEP_PLAIN, "coefs")} | {
+        "terms": list(map(_write_term, step.terms)),
+        "separated": list(map(_write_term, step.separated)),
         "scores": dict(zip(step.scores, _finite(step.scores.values()))),
-        "reasons": list(step.reasons.items()),
+        "reasons": [[_write_term(term), reason] for term, reason in step.reasons.items()],
     }
 
 

@@ -16,14 +16,18 @@ from hiersel.errors import HierselError, caller, check_choice
 from hiersel.families import FAMILIES
 from hiersel.formula.expressions import Functions
 from hiersel.formula.specification import specify
+from hiersel.formula.spelling import spell_term
 from hiersel.pipeline.tracing import Request
 from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
 from hiersel.search.forward.lookahead import scan_is_affordable
 from hiersel.search.forward.path import forward_path
 from hiersel.search.policy import POLICY
 from hiersel.search.problem import Trace
+from hiersel.terms.marginality import Curve
 
 MAX_LAMBDAS = 10_000
+PER_ROW = ("weights", "counts")
+"""The options of a sample that are a column's name, or a value for each row."""
 
 Options = Mapping[str, Any]
 Method = tuple[Callable[..., Trace], str, tuple[str, ...]]
@@ -63,11 +67,11 @@ def read_sample(
         squares=options["squares"],
         force=options["force"],
         reserved=[
-            name for name in (options["weights"], options.get("folds"), *reserved) if isinstance(name, str)
+            name for name in (*map(options.get, (*PER_ROW, "folds")), *reserved) if isinstance(name, str)
         ],
         scope=caller_scope() if scope is None else scope,
     )
-    return draw_sample(specification, table, FAMILIES[options["family"]], options["weights"])
+    return draw_sample(specification, table, FAMILIES[options["family"]], *map(options.get, PER_ROW))
 
 
 def read_folds(sample: Sample, folds: Any) -> int | Ints:
@@ -85,7 +89,7 @@ def read_folds(sample: Sample, folds: Any) -> int | Ints:
 def make_request(method: str, sample: Sample, options: Options) -> Request:
     """Check the options of "forward", "lasso" or "convex", all of which must be given."""
     check_choice("criterion", options["criterion"], INFORMATION_CRITERIA + VALIDATION_CRITERIA)
-    for name in options.keys() & {"prune", "refit", "two_stage"}:
+    for name in options.keys() & {"curves", "prune", "refit", "two_stage"}:
         check_choice(name, options[name], (True, False))
     max_terms, seed, n_jobs, progress = (
         options[name] for name in ("max_terms", "seed", "n_jobs", "progress")
@@ -97,6 +101,15 @@ def make_request(method: str, sample: Sample, options: Options) -> Request:
     if progress is not None:
         check_choice("progress", progress, (True, False))
     solver, title, notes = {"forward": _forward, "lasso": _lasso, "convex": _convex}[method](sample, options)
+    is_published = not options.get("prune") or options["two_stage"] or not options.get("refit", True)
+    specification = sample.specification
+    if is_published and (named := [j for j in specification.curved if Curve(j) not in specification.forced]):
+        label = specification.labels[min(named)]
+        raise HierselError(
+            f"This method selects no curves, so it cannot offer s({label}). Force it, write ns({label}, "
+            "4), or "
+            "use forward or lasso as they are by default."
+        )
     hierarchy = (
         "without hierarchy" if options["hierarchy"] == "none" else f"under {options['hierarchy']} hierarchy"
     )
@@ -114,6 +127,8 @@ def make_request(method: str, sample: Sample, options: Options) -> Request:
         progress,
         notes,
         policy=POLICY,
+        curves=not is_published and options["curves"] and options["squares"],
+        weighs_evidence=not is_published and options["criterion"] in INFORMATION_CRITERIA,
     )
 
 
@@ -122,7 +137,7 @@ def plain_options(options: Options) -> dict[str, Any]:
     recorded = {name: value for name, value in options.items() if name not in ("n_jobs", "progress")}
     if not isinstance(recorded.get("force"), str | None):
         recorded["force"] = list(recorded["force"])
-    for name in recorded.keys() & {"weights", "folds"}:
+    for name in recorded.keys() & {*PER_ROW, "folds"}:
         recorded[name] = True if np.ndim(recorded[name]) else recorded[name]
     return {name: np.asarray(value).tolist() for name, value in recorded.items()}
 
@@ -175,5 +190,11 @@ def _convex(sample: Sample, options: Options) -> Method:
     from hiersel.search.convex.path import convex_path  # loads numba
 
     check_choice("hierarchy", options["hierarchy"], ("strong", "weak"))
+    if term := next(sample.specification.graph.terms(3), None):
+        raise HierselError(
+            "The convex method fits main effects and products of two, but the formula has terms of order "
+            f"{len(term)}, such as {spell_term(term, sample.specification.labels)}. Leave those out, or use "
+            "hiersel.forward or hiersel.lasso."
+        )
     solver = partial(convex_path, lambdas=read_lambdas(options["lambdas"]), refit=options["refit"])
     return solver, "Convex hierarchical lasso" + ", refitted" * options["refit"], ()

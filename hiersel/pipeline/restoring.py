@@ -12,21 +12,25 @@ from hiersel.formula.specification import specify
 from hiersel.model import schema
 from hiersel.model.fit import BaseFit
 from hiersel.model.path import Training
-from hiersel.pipeline.options import read_sample
+from hiersel.pipeline.options import PER_ROW, Options, read_sample
 
 AnyFit = TypeVar("AnyFit", bound=BaseFit)
 
 
-def with_rows(fit: AnyFit, data: Any, weights: Any = None, functions: Functions | None = None) -> AnyFit:
-    """The fit with its training rows, once these have been shown to give its deviance."""
+def with_rows(fit: AnyFit, data: Any, given: Options, functions: Functions | None = None) -> AnyFit:
+    """The fit with its training rows, once these have been shown to give its deviance.
+
+    `given` has those of the options in `PER_ROW` that were vectors.
+    """
     path, table = fit.path, Table.of(data).detached()
     metadata, options = path.metadata, dict(path.metadata.options)
-    if weights is not None or options["weights"] is True:
-        if weights is None:
+    for name in PER_ROW:
+        if given.get(name) is not None:
+            options[name] = given[name]
+        elif options.get(name) is True:
             raise HierselError(
-                "The fit had a vector of weights, which is not saved. Give it again as weights=."
+                f"The fit had a vector of {name}, which is not saved. Give it again as {name}=."
             )
-        options["weights"] = weights
     # The formula comes from a file, so it is vetted before any of it is evaluated.
     scope = {**path.coding.functions, **(functions or {})}
     written = specify(metadata.formula, table, force=options["force"], scope=scope)
@@ -40,7 +44,7 @@ def with_rows(fit: AnyFit, data: Any, weights: Any = None, functions: Functions 
     is_same = np.isclose(deviance, fit.record.deviance, rtol=1e-5, atol=1e-8 * abs(metadata.null_deviance))
     if (
         not is_same
-        or len(sample) != metadata.nobs
+        or family.rows != metadata.nobs
         or len(sample.specification.sources) != len(path.graph.classes)
     ):
         raise HierselError(

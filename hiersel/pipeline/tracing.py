@@ -1,30 +1,34 @@
 """One search from end to end: rows to a problem, and the solver's steps to a path."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from hiersel.arrays import Floats, Ints
+from hiersel.columns.aliases import find_aliases
 from hiersel.columns.design import Design
 from hiersel.columns.storage import Columns
 from hiersel.columns.usable import Usable, usable_terms
 from hiersel.data.sample import Sample, read_blocks
 from hiersel.data.variables import Variable
 from hiersel.errors import HierselError, counted, listing
+from hiersel.formula.dates import as_days
 from hiersel.formula.spelling import spell_term
 from hiersel.formula.syntax import columns_of, label_of
-from hiersel.model.coding import QUANTILES, Coding, raw_columns
+from hiersel.model.coding import QUANTILES, Coding
 from hiersel.model.formulas import response_code
 from hiersel.model.path import Metadata, Path, Training
 from hiersel.parallel.tasks import Progress
 from hiersel.pipeline.folds import fold_numbers
 from hiersel.search.criteria import VALIDATION_CRITERIA
+from hiersel.search.dispersion import with_overdispersion
 from hiersel.search.policy import POLICY, Policy
 from hiersel.search.problem import Problem, Trace, check_listable
 from hiersel.search.refit import refit
-from hiersel.terms.marginality import Term, in_order, variables_in, with_ancestors
+from hiersel.search.shapes import settle_forced_curves
+from hiersel.terms.marginality import Curve, Term, in_order, variables_in, with_ancestors
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +53,16 @@ class Request:
     progress: bool | None = None
     notes: tuple[str, ...] = ()
     runs_folds: bool = False
+    curves: bool = False
+    weighs_evidence: bool = False
     policy: Policy = POLICY
+
+    def repeated(self) -> "Request":
+        """The same search with a row for each count."""
+        if self.sample.response.counts is None:
+            return self
+        folds = self.folds if isinstance(self.folds, int) else self.folds[self.sample.copies()]
+        return replace(self, sample=self.sample.repeated(), folds=folds)
 
     def take(self, rows: Ints) -> "Request":
         """The same search of some of the rows, as one quiet task among many."""
@@ -66,22 +79,22 @@ class Prepared:
     usable: Usable
 
 
-def prepare(sample: Sample, policy: Policy = POLICY, **settings: Any) -> Prepared:
+def prepare(sample: Sample, policy: Policy = POLICY, curves: bool = False, **settings: Any) -> Prepared:
     """Evaluate and standardise the predictors. `settings` are further fields of the problem."""
     specification, family, blocks = sample.specification, sample.family, read_blocks(sample)
     columns = Columns(blocks.values, blocks.starts, blocks.codes, family.weights)
-    design = Design(columns, specification.forced, family.repeats, policy.rare_cell)
+    design = Design(columns, specification.forced, family.response.observations, policy.rare_rows)
     usable = usable_terms(design, specification.graph)
-    forced = frozenset(
-        term
-        for term in specification.forced
-        if design.columns.ranks[list(term)].all() and design.basis(term).rank
+    varying = [term for term in specification.forced if columns.ranks[list(term)].all()]
+    forced = frozenset(term for term in varying if not isinstance(term, Curve) and design.basis(term).rank)
+    named = [j for j in specification.curved if columns.ranks[j] and len(design.tally(j)[0]) > 2]
+    fixed = [j for j in sorted(named) if Curve(j) in specification.forced]
+    curved = usable.graph.squares & curves
+    curved[named], curved[[*fixed, *specification.uncurved]] = True, False
+    problem = Problem(
+        design, family, usable.graph, specification.hierarchy, forced, policy, curved, **settings
     )
-    return Prepared(
-        Problem(design, family, usable.graph, specification.hierarchy, forced, policy, **settings),
-        blocks.variables,
-        usable,
-    )
+    return Prepared(settle_forced_curves(with_overdispersion(problem), fixed), blocks.variables, usable)
 
 
 def trace(request: Request, is_fold: bool = False) -> Path:
@@ -97,6 +110,8 @@ def trace(request: Request, is_fold: bool = False) -> Path:
         prepared = prepare(
             request.sample,
             request.policy,
+            request.curves,
+            weighs_evidence=request.weighs_evidence,
             criterion="ebic" if by_folds else request.criterion,
             thorough=by_folds or is_fold,
             is_fold=is_fold,
@@ -123,14 +138,32 @@ def assemble(request: Request, prepared: Prepared, found: Trace) -> Path:
     bases = {term: design.basis(term) for term in in_order(terms.union((j,) for j in used))}
     is_most = 2 * len(used) > len(design.columns.ranks)
     standard = {j: design.columns.block(j) if is_most else design.columns.block(j).copy() for j in used}
-    centres: dict[Term, Floats] = {}
-    if not problem.family.has_intercept:
-        raw = {j: np.linalg.pinv(bases[j,].whitening) @ standard[j] + bases[j,].centre[:, None] for j in used}
-        centres = {term: raw_columns(term, raw) @ design.share for term in in_order(with_ancestors(terms))}
     quantiles = {} if sample.is_resample else _quantiles(sample, design, variables)
-    coding = Coding(variables, bases, sample.offsets, specification.functions, quantiles, centres)
-    metadata = _metadata(request, prepared)
-    return Path(tuple(steps), coding, problem.graph, metadata, found.validation, Training(sample, standard))
+    knots: dict[Term, Floats] = {
+        t: bases[t[:1]].restore(design.knots(t)[None])[0] for t in terms if isinstance(t, Curve)
+    }
+    tables = [term for term in terms if len(term) > 1 and design.columns.codes.keys() >= set(term)]
+    empty = {term: cells for term in tables if len(cells := design.empty_cells(term))}
+    products = [term for term in terms - problem.forced if len(term) > 1]
+    pooled = {
+        term: own for term in products if (own := {j: design.pooled[j] for j in term if j in design.pooled})
+    }
+    coding = Coding(
+        variables, bases, sample.offsets, specification.functions, quantiles, {}, knots, pooled, empty
+    )
+    if not problem.family.has_intercept:
+        raw = {j: bases[j,].restore(standard[j]) for j in used}
+        centres = {
+            term: coding.raw_columns(term, raw) @ design.share for term in in_order(with_ancestors(terms))
+        }
+        coding = replace(coding, centres=centres)
+    training = Training(sample, standard)
+    if not sample.is_resample:
+        training = replace(
+            training, stray=design.columns.stray_rows(problem.policy.stray_share, problem.policy.few_rows)
+        )
+    metadata = _metadata(request, prepared, terms, found.notes)
+    return Path(tuple(steps), coding, problem.graph, metadata, found.validation, training)
 
 
 def _quantiles(sample: Sample, design: Design, variables: Mapping[int, Variable]) -> dict[int, Floats]:
@@ -144,22 +177,23 @@ def _quantiles(sample: Sample, design: Design, variables: Mapping[int, Variable]
                 (design.columns.read(row).min(), design.columns.read(row).max()) for row in rows
             ]
         bases = map(design.columns.basis, numbers)
-        found = {
-            j: own / basis.whitening.item() + basis.centre for j, own, basis in zip(numbers, values, bases)
-        }
+        found = {j: basis.restore(own[None])[0] for j, own, basis in zip(numbers, values, bases)}
     for j, variable in variables.items():
         if variable.levels is None and variable.width > 1 and len(names := columns_of(variable.source)) == 1:
-            column = sample.table.column(names[0])
+            column = as_days(sample.table.column(names[0]))
             if column.ndim == 1 and column.dtype.kind == "f":
-                found[j] = np.quantile(column, QUANTILES)
+                found[j] = np.nanquantile(column, QUANTILES)
     return found
 
 
-def _metadata(request: Request, prepared: Prepared) -> Metadata:
+def _metadata(
+    request: Request, prepared: Prepared, terms: Collection[Term], notes: Sequence[str]
+) -> Metadata:
     sample, problem = request.sample, prepared.problem
     specification, graph, classes = sample.specification, problem.graph, sample.response.classes
     assert specification.response is not None
     response = Variable(specification.response)
+    aliases = {} if sample.is_resample else find_aliases(problem.design, graph, terms)
     squares = int(graph.squares.sum())
     return Metadata(
         specification.formula,
@@ -170,38 +204,61 @@ def _metadata(request: Request, prepared: Prepared) -> Metadata:
         response.label,
         response_code(response.source, classes),
         classes,
-        len(sample),
+        int(sample.family.rows),
         problem.family.n,
         problem.family.as_given(refit(problem, frozenset()).deviance),
         (graph.counts[1], graph.n_products - squares, squares),
         in_order(problem.forced),
+        in_order(problem.rejected),
+        {_name(sample, term): [_name(sample, each) for each in aliases[term]] for term in aliases},
         request.options,
-        (*request.notes, *sample.dropped, *([] if sample.is_resample else _set_aside(sample, prepared))),
+        (
+            *request.notes,
+            *notes,
+            *sample.dropped,
+            *([] if sample.is_resample else _set_aside(sample, prepared)),
+        ),
     )
+
+
+def _name(sample: Sample, term: Term) -> str:
+    return spell_term(term, {j: label_of(sample.specification.sources[j]) for j in term})
 
 
 def _set_aside(sample: Sample, prepared: Prepared) -> Iterator[str]:
     """Sentences on how the terms searched differ from the terms written."""
-    specification, usable, rare = sample.specification, prepared.usable, prepared.problem.policy.rare_cell
+    specification, usable, rare = sample.specification, prepared.usable, prepared.problem.policy.rare_rows
 
     def label(j: int) -> str:
         return label_of(specification.sources[j])
 
+    yield from specification.notes
     if added := specification.added_parents(7):
         more = " and others" if len(added) > 6 else ""
         yield f"Added as parents that the hierarchy needs: {', '.join(added[:6])}{more}."
+    if rejected := [_name(sample, term) for term in in_order(prepared.problem.rejected)]:
+        yield (
+            f"Rejected by the test of evidence, since curves, a few rows or uneven noise account for them: "
+            f"{listing(list(dict.fromkeys(rejected)))}. fit.evidence() says why."
+        )
+    family = prepared.problem.family
+    if family.least_dispersion and family.overdispersion > family.least_dispersion:
+        yield (
+            f"Even a rich model leaves {family.overdispersion / family.least_dispersion:.3g} times the "
+            "variance "
+            f"that a {family.name} model allows. The selection allows for that overdispersion."
+        )
     if usable.constant:
         yield f"Left out as constant: {listing(list(map(label, usable.constant)))}."
     if twins := [f"{label(j)} (of {label(first)})" for j, first in usable.duplicates.items()]:
         yield f"Left out as duplicates: {listing(twins)}."
     if usable.rare:
         yield (
-            f"Skipped the products of {counted(len(usable.rare), 'factor')} with a rare level (1 to "
-            f"{rare} rows): {listing(list(map(label, usable.rare)))}. Merge rare levels to offer them."
+            f"In products, a rare level (1 to {rare} rows) has no coefficients of its own, and goes with the "
+            f"commonest level: {listing(list(map(label, usable.rare)))}."
         )
-    if skipped := in_order(prepared.problem.design.skipped):
-        names = [spell_term(term, {j: label(j) for j in term}) for term in skipped]
+    if skipped := [_name(sample, term) for term in in_order(prepared.problem.design.skipped)]:
         yield (
-            f"Skipped {counted(len(skipped), 'product')} with a cell of 1 to {rare} rows, or too many "
-            f"columns: {listing(names)}. Merge rare levels to offer them."
+            f"Skipped {counted(len(skipped), 'product')} with too many columns: {listing(skipped)}. Merge "
+            "levels to offer them."
         )

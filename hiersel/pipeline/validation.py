@@ -28,6 +28,7 @@ def search(request: Request) -> Path:
 
 def cross_validate(request: Request, path: Path) -> Validation:
     """The held-out loss of each step: matched by λ, or else by each fold's best model of at most its size."""
+    request = request.repeated()
     folds = held_out_rows(request.sample, request.folds, request.seed)
     sizes = None
     if path.steps[0].lam is None:

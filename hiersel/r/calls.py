@@ -21,6 +21,7 @@ def glmnet(
     squares: bool = True,
     force: str | Sequence[str] | None = None,
     weights: Any = None,
+    counts: Any = None,
     criterion: Criterion = "cv",
     lambdas: Sequence[float] | None = None,
     folds: Any = 10,
@@ -98,7 +99,7 @@ def hiernet(
 def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (), **given: Any) -> Request:
     """What "glmnet" or "hierNet" would be asked. Options that are not hiersel's are the package's own."""
     is_glmnet = package == "glmnet"
-    defaults = {"hierarchy": "none", "force": None, "weights": None}
+    defaults = {"hierarchy": "none", "force": None, "weights": None, "counts": None}
     defaults |= (glmnet if is_glmnet else hiernet).__kwdefaults__ or {}
     given.pop("progress", None)  # the packages report none
     options = {name: given.pop(name, default) for name, default in defaults.items()}
@@ -132,4 +133,4 @@ def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (
         seed=None if options["seed"] is None else check_count("seed", options["seed"], 0),
         notes=notes,
         runs_folds=True,
-    )
+    ).repeated()

@@ -49,7 +49,7 @@ def _step(
     return Step.of(
         *(family, terms, coefs, intercept, deviance),
         rank=rank,
-        scores=problem.criteria(by_subsets=True).scores(family.misfit(deviance, eta), frozenset(terms), rank),
+        scores=problem.criteria().scores(family.misfit(deviance), frozenset(terms), rank),
         lam=lam,
         dispersion=family.dispersion(deviance, eta, rank),
         refitted=False,

@@ -22,10 +22,10 @@ from hiersel.pipeline.folds import held_out_rows, other_rows
 from hiersel.pipeline.options import check_count, read_folds, read_sample
 from hiersel.pipeline.tracing import Request
 from hiersel.pipeline.validation import held_out_losses, pool_losses
-from hiersel.terms.marginality import is_admitted
+from hiersel.terms.marginality import count_products, is_admitted
 
 METHODS = ("forward", "lasso", "convex", "glmnet", "hierNet")
-_SHARED = ("family", "force", "weights")
+_SHARED = ("family", "force", "weights", "counts")
 _MOST_TERMS_SHOWN = 20
 
 
@@ -89,6 +89,7 @@ def compare(
     squares: bool = True,
     force: str | Sequence[str] | None = None,
     weights: Any = None,
+    counts: Any = None,
     options: Mapping[str, Mapping[str, Any]] | None = None,
     seed: int | None = 0,
     n_jobs: int | None = None,
@@ -121,9 +122,10 @@ def compare(
     {'forward': True, 'lasso': True}
     """
     chosen, options = _read_methods(methods, options or {})
-    shared = {"family": family, "squares": squares, "force": force, "weights": weights}
+    shared = {"family": family, "squares": squares, "force": force, "weights": weights, "counts": counts}
     # Here every fault in the formula or the data is raised, and every warning about them given, once.
     sample = read_sample(formula, data, shared | {"hierarchy": hierarchy or "strong"}, (folds,))
+    sample = sample if counts is None else sample.repeated()
     held = held_out_rows(
         sample, read_folds(sample, folds), None if seed is None else check_count("seed", seed, 0)
     )
@@ -137,7 +139,7 @@ def compare(
                 warnings.simplefilter("always", HierselWarning)
                 request, jobs = _plan(method, formula, data, (folds,), own, n_jobs)
                 bar = Progress(progress, method, "fold", len(held))
-                losses, said = zip(*run_tasks(_fold, request, held, jobs, bar))
+                losses, said = zip(*run_tasks(_fold, request.repeated(), held, jobs, bar))
                 start = time.perf_counter()  # after the folds, so that loading code is not counted
                 fits[method] = selection.run(request)
                 seconds = time.perf_counter() - start
@@ -208,14 +210,14 @@ def _counts(fit: Fit) -> dict[str, int]:
     model = frozenset(fit.record.terms)
     return {
         "terms": len(model),
-        "interactions": sum(len(term) > 1 for term in model),
+        "interactions": count_products(model),
         "lacking_parent": sum(not is_admitted(term, model, "strong") for term in model),
     }
 
 
 def _who_chose(fits: Mapping[str, Fit]) -> pd.DataFrame:
     places = {
-        label: (len(term), -len(set(term)), term)
+        label: (len(term), -len(set(term)), tuple(term))
         for fit in fits.values()
         for label, term in zip(fit.terms, fit.record.terms)
     }

@@ -9,6 +9,7 @@ from scipy.linalg import null_space
 
 from hiersel.arrays import Floats, Ints, starts_of
 from hiersel.columns.basis import Basis, standardise
+from hiersel.columns.curves import place_knots
 from hiersel.columns.design import Design
 from hiersel.columns.storage import Columns
 from hiersel.data.sample import Sample
@@ -21,7 +22,7 @@ from hiersel.search.policy import POLICY
 from hiersel.search.problem import Problem
 from hiersel.search.refit import refit, refitted_step
 from hiersel.terms.graph import TermGraph
-from hiersel.terms.marginality import Term, variables_in
+from hiersel.terms.marginality import Curve, Term, variables_in
 
 
 class Coefficient(NamedTuple):
@@ -83,9 +84,17 @@ def estimate(sample: Sample, variables: Mapping[int, Variable], terms: Sequence[
 
     # As one forced variable, the columns are orthonormalised together, and what is aliased falls away.
     whole = frozenset({(0,)})
-    design = Design(Columns(columns.copy(), starts_of([len(columns)]), {}, family.weights), whole)
+    design = Design(
+        Columns(columns.copy(), starts_of([len(columns)]), {}, family.weights), whole, family.repeats, 0
+    )
     problem = Problem(
-        design, family, TermGraph(np.zeros(1, np.intp), frozenset({((0, 1),)})), "none", whole, POLICY
+        design,
+        family,
+        TermGraph(np.zeros(1, np.intp), frozenset({((0, 1),)})),
+        "none",
+        whole,
+        POLICY,
+        np.zeros(1, bool),
     )
     fit = refit(problem, whole)
     step, X = refitted_step(fit, problem.criteria()), design.columns.block(0)
@@ -126,11 +135,19 @@ def _centred(
     variables = {j: learnt.get(j) or Variable(specification.sources[j]) for j in variables_in(terms)}
     standard = {j: each.replay(sample.table, specification.functions) for j, each in variables.items()}
     bases: dict[Term, Basis] = {}
+    knots: dict[Term, Floats] = {}
     for term in terms:
         if len(term) == 1:
             means, factors = standardise(standard[term[0]], share)
             bases[term] = Basis(means, np.diag(np.where(factors > 0, factors, 1)))
+        elif isinstance(term, Curve):  # these rows place the knots, as their response has no part in that
+            values, counts = np.unique(standard[term[0]], return_counts=True)
+            own = place_knots(values, counts, term.df) if len(values) > 1 else np.linspace(-1, 1, term.df + 1)
+            knots[term], bases[term] = (
+                bases[term[:1]].restore(own[None])[0],
+                Basis(np.zeros(term.df), np.eye(term.df)[1:]),
+            )
         else:
             width = int(np.prod([variables[j].width for j in term]))
             bases[term] = Basis(np.zeros(width), np.eye(width))
-    return Coding(variables, bases, (), specification.functions, {}, {}), standard
+    return Coding(variables, bases, (), specification.functions, {}, {}, knots), standard

@@ -19,7 +19,7 @@ from hiersel.pipeline.options import check_share
 from hiersel.resampling.estimation import Coefficient, estimate
 from hiersel.resampling.sandwich import Test
 from hiersel.resampling.splitting import Splitter, read_count
-from hiersel.terms.marginality import Term, TermSet, in_order, parents, variables_in, with_ancestors
+from hiersel.terms.marginality import Term, TermSet, in_order, nominal, parents, variables_in, with_ancestors
 
 LEAST_QUANTILE = 0.05
 MOST_SHOWN, MOST_COLUMNS_SHOWN = 60, 8
@@ -190,10 +190,10 @@ def _split(splitter: Splitter, number: int, alone: bool = False) -> _Split:
     terms = in_order(with_ancestors(selected))
     fitted = estimate(splitter.request.sample.take(second), splitter.variables, terms, splitter.units[second])
     return _Split(
-        selected,
-        {term: fitted.test_term(term) for term in terms},
+        frozenset(map(nominal, selected)),
+        {nominal(term): fitted.test_term(term) for term in terms},
         {j: fitted.test_variable(j) for j in variables_in(terms)},
-        {term: fitted.coefficients(term) for term in terms} if alone else {},
+        {nominal(term): fitted.coefficients(term) for term in terms} if alone else {},
         held_out,
         fitted.is_separated,
         fitted.converged,

@@ -40,7 +40,7 @@ class Splitter:
     def of(
         cls, method: str, formula: str, data: Any, groups: Any, fraction: float, options: Mapping[str, Any]
     ) -> "Splitter":
-        request = selection.request(method, formula, data, (groups,), **options)
+        request = selection.request(method, formula, data, (groups,), **options).repeated()
         sample = request.sample
         variables = read_blocks(sample).variables  # the parts of a sample are not checked, so check the whole
         units = np.arange(len(sample)) if groups is None else _read_groups(sample, groups)

@@ -13,7 +13,7 @@ from hiersel.formula.spelling import spell_term
 from hiersel.model.printout import Printed, Section
 from hiersel.parallel.tasks import Progress, run_tasks
 from hiersel.resampling.splitting import Splitter, read_count
-from hiersel.terms.marginality import TermSet, in_order, variables_in
+from hiersel.terms.marginality import TermSet, in_order, nominal, variables_in
 
 MOST_SHOWN = 25
 
@@ -139,7 +139,7 @@ def stability(
 
 
 def _resample(splitter: Splitter, number: int) -> TermSet:
-    return splitter.select(splitter.split(number)[0])
+    return frozenset(map(nominal, splitter.select(splitter.split(number)[0])))
 
 
 def _by_frequency(kind: str, shares: Mapping[str, float]) -> pd.DataFrame:

@@ -88,7 +88,7 @@ class Calls:
             "saved": saving.dumps(fit.path, fit.step, fit.criterion),
             "formula": fit.formula,
             "terms": list(map(self.spell.name, fit.terms)),
-            "rows": np.arange(fit.nobs) + 1.0 if rows is None else rows + 1.0,
+            "rows": np.arange(len(link)) + 1.0 if rows is None else rows + 1.0,
             "link": link,
             "fitted": fit.path.family.mean(link),
             "residuals": fit.resid.to_numpy(),
@@ -114,7 +114,7 @@ class Calls:
         return r_coefficients(fit.model, replace(coding, bases=bases))
 
     def restore(self, saved: str, data: Any) -> Fit:
-        return with_rows(Fit(*saving.loads(saved)), data)
+        return with_rows(Fit(*saving.loads(saved)), data, {})
 
     def at(self, fit: Fit, options: Values) -> Values:
         return self.describe(

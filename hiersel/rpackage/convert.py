@@ -18,6 +18,8 @@ _ADVICE = {
     "hiersel.lasso": 'method = "lasso"',
     "fit.at(step)": "at(fit, step)",
     "fit.importance()": "importance(fit)",
+    "fit.evidence()": "evidence(fit)",
+    "fit.plot('effect', term=...)": 'plot(fit, "effect", term = ...)',
     "fit.missed()": "missed(fit)",
     "=True": " = TRUE",
     "=False": " = FALSE",

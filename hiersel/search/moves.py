@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hiersel.search.changes import gains
+from hiersel.arrays import Floats, Ints
 from hiersel.search.problem import Problem
 from hiersel.search.refit import Estimate
+from hiersel.search.sweep import Sweep
 from hiersel.terms.marginality import Term, TermSet
 
 
@@ -21,16 +22,20 @@ class Move(NamedTuple):
     kind: str
 
 
+def gains(estimate: Estimate, added: Sequence[Sequence[Term]]) -> tuple[Floats, Ints]:
+    return Sweep(estimate, list(dict.fromkeys(term for each in added for term in each))).gains(added)
+
+
 def additions(estimate: Estimate, added: Sequence[Sequence[Term]], kind: str) -> list[Move]:
-    """A move for the best few sets of terms of each shape. Sets of one shape are charged much the same."""
-    if not added:
+    """A move for the best few sets of terms of each size. Sets of one size are charged much the same."""
+    if not (added := [each for each in added if each[-1] not in estimate.problem.rejected]):
         return []
     falls, ranks = gains(estimate, added)
     changes, moves = estimate.misfit_change(-falls), []
-    shapes = Counter[tuple[int, ...]]()
+    seen = Counter[tuple[int, ...]]()
     for i in changes.round(6).argsort(kind="stable").tolist():
-        shapes[shape := (ranks[i], *map(len, added[i]))] += 1
-        if ranks[i] and shapes[shape] <= 4:
+        seen[size := (ranks[i], *map(len, added[i]))] += 1
+        if ranks[i] and seen[size] <= 4:
             moves.append(Move(estimate.model.union(added[i]), float(changes[i]), int(ranks[i]), kind))
     return moves
 

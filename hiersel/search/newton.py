@@ -35,7 +35,7 @@ def newton(
     family: Family, X: Floats, coefs: Floats, intercept: float, penalty: Penalty | None = None
 ) -> Optimum:
     """Minimise the deviance over the columns X, halving a step that does not lower it."""
-    eta, total, unit = coefs @ X + intercept, family.total, family.total / len(family.y)
+    eta, total, unit = coefs @ X + intercept, family.total, family.overdispersion * family.total / family.rows
 
     def objective(eta: Floats, coefs: Floats) -> float:
         return family.deviance(eta) + (2 * total * penalty.value(coefs) if penalty else 0)
@@ -75,4 +75,6 @@ def newton(
         is_brisk = penalty and size == 1 and (reach < 0.15 * before or not before)  # the curvature is dear
         local = local.moved(X, family.slopes(eta)[0]) if is_brisk else family.quadratic(X, eta)
         value, before = lower, reach
-    return Optimum(coefs, intercept, eta, root, None, False)
+    # Times that a predictor puts in perfect order leave gaps that no finite coefficient closes.
+    is_runaway = not penalty and reach > 0.5
+    return Optimum(coefs, intercept, eta, root, step if is_runaway else None, is_runaway)

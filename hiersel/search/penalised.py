@@ -53,7 +53,7 @@ class Solution:
         """The step with these coefficients. Its scores are those of a refit, if one is given."""
         family, coefs = self.problem.family, self.padded()[self.problem.store.slots(terms)[0]]
         rank = len(coefs) if scored is None else scored.rank
-        misfit = family.misfit(self.deviance, self.eta) if scored is None else scored.misfit
+        misfit = family.misfit(self.deviance) if scored is None else scored.misfit
         return Step.of(
             *(family, terms, coefs, self.intercept, self.deviance),
             rank=rank,

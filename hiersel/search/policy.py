@@ -10,14 +10,61 @@ class Policy:
     # The criterion
     easy_growth: float = 0.5
     """EBIC charges for the search once the terms on offer outnumber n to this power."""
-    rare_cell: int = 4
-    """A product with a cell of no more rows is not offered."""
-    doubt: float = 1.5
-    """A product's gain is divided by its ratio of HC3 to classical variance, where that is above this."""
+    main_discount: float = 0.5
+    """The share of log m! that it takes off the search for m main effects. Products get the whole."""
+    small_sample_margin: float = 6.0
+    """What it asks of a model with few residual degrees of freedom, beyond the luck of the search."""
+    rare_rows: int = 4
+    """A level of no more rows, and under a third of the commonest's, has no columns in products."""
+
+    dispersion_level: float = 0.05
+    """Counts are overdispersed only if a rich model's residuals show that at this level."""
+
+    # Curves
+    curve_dfs: tuple[int, ...] = (3, 6, 12, 24, 48)
+    """The degrees of freedom of a variable's natural splines, its line included."""
+    first_curve_df: int = 6
+    """Curves are tried up to this fineness, or to four times that of the variable's present one."""
+    rows_per_knot: int = 10
+    """A curve needs so many rows for each degree of freedom."""
+
+    # The test of evidence
+    level: float = 0.0025
+    """A product must be significant at this level beside the additive background. The criterion has
+    already charged for the search, so it need not allow for the number of products."""
+    plain_level: float = 0.15
+    """The level where the data show neither curves nor uneven noise, so that little could mimic a product."""
+    curvature_level: float = 0.05
+    """They show curves if the model has one, or if all the squares together are significant at this level,"""
+    retained: float = 0.15
+    """or if the product keeps less than this share of its strength beside the background."""
+    uneven: float = 1.5
+    """A term is judged by its robust variance where that is over so many times the classical one."""
+    neighbours: int = 20
+    """How many variables from outside the model may lend their shapes to it."""
+
+    # Missing values
+    joint_rows: float = 0.5
+    """Variables with gaps are tried together while that keeps this share of the rarest one's rows."""
+
+    # The warning of stray rows
+    few_rows: int = 3
+    stray_share: float = 2 / 3
+    """So few rows are stray with this share of a column's variance, or half that of the residuals'."""
 
     # Forward selection
     patience: int = 8
     """The moves without a new best model after which the search stops. Cross-validation doubles it."""
+    restarts: int = 3
+    """How many times a stalled search may start again from the best model below a large one."""
+    restart_level: float = 0.1
+    """A large model is searched only if it fits better than the best one at this level."""
+    experiment_rows: int = 100
+    """With no more rows than this, a restart also tries to do without each term of the best model."""
+    experiment_sizes: tuple[float, ...] = (0.5, 1)
+    """The shares of the rows' degrees of freedom to which it then grows the model."""
+    experiment_rounds: int = 20
+    """The most such tries."""
     shortlist: int = 40
     """How many of the strongest admitted products are scored exactly, when they are too many to hold."""
     rescored: int = 30

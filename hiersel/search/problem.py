@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
-from hiersel.arrays import Floats
+from hiersel.arrays import Bools, Floats
 from hiersel.columns.design import Design
 from hiersel.columns.scan import Scanner
 from hiersel.errors import HierselError
@@ -14,7 +14,7 @@ from hiersel.search.criteria import Criteria
 from hiersel.search.policy import Policy
 from hiersel.search.store import Store
 from hiersel.terms.graph import TermGraph
-from hiersel.terms.marginality import Hierarchy, Term, TermSet
+from hiersel.terms.marginality import Hierarchy, Term, TermSet, parents, without
 
 MAX_LISTED_TERMS = 500_000
 
@@ -22,6 +22,9 @@ MAX_LISTED_TERMS = 500_000
 @dataclass(frozen=True, eq=False)
 class Problem:
     """One search of `graph`.
+
+    `curved` marks the variables whose curves are offered. If it `weighs_evidence`, a search puts the terms
+    that fail in `rejected`. The criteria charge for a search of `offered`, if `graph` is only a part of that.
 
     `criterion` is the information criterion that guides it. When cross-validation will choose the step,
     `thorough` asks for a longer path, and `is_fold` says that only the coefficients will be read.
@@ -34,6 +37,10 @@ class Problem:
     hierarchy: Hierarchy
     forced: TermSet
     policy: Policy
+    curved: Bools
+    rejected: set[Term] = field(default_factory=set)
+    weighs_evidence: bool = True
+    offered: TermGraph | None = None
     criterion: str = "ebic"
     thorough: bool = False
     is_fold: bool = False
@@ -47,16 +54,33 @@ class Problem:
         return Store(self.design, self.family)
 
     @cached_property
+    def shape_store(self) -> Store:
+        """For the many curves that are tried, which would slow every other use of the store."""
+        return Store(self.design, self.family)
+
+    @cached_property
     def scanner(self) -> Scanner:
         return Scanner(self.design, self.graph, self.n_jobs, self.progress)
 
-    def criteria(self, by_subsets: bool = False) -> Criteria:
-        return Criteria(self.family.n, self.graph, self.hierarchy, self.forced, self.policy, by_subsets)
+    @property
+    def room(self) -> float:
+        """The rows, or the events if those are fewer."""
+        return min(self.family.n, self.family.rows)
+
+    def criteria(self) -> Criteria:
+        return Criteria(self.family.n, self.offered or self.graph, self.hierarchy, self.forced, self.policy)
 
     def admitting(self, model: TermSet) -> TermSet:
         """The terms of a model that decide which products it admits."""
         order = 0 if self.hierarchy == "none" else self.graph.order
         return frozenset([term for term in model if len(term) < order])
+
+    def allowed(self, model: TermSet) -> TermSet:
+        """The model without the rejected terms. A rejected main effect may stay as a parent."""
+        if self.rejected.isdisjoint(model):
+            return model
+        model = without(model, [term for term in self.rejected if len(term) > 1], self.hierarchy)
+        return model - (self.rejected - {parent for term in model for parent in parents(term)})
 
     def fits(self, model: TermSet) -> bool:
         """Whether the model keeps within `max_terms`."""
@@ -79,8 +103,8 @@ class Step:
 
     `deviance` and `dispersion` are as R reports them, and `scores` has each information criterion. `move`
     says how the step was reached, and `reasons` why a term entered or left where that differs. `separated`
-    are the terms whose estimates would be infinite, so that refitted `coefs` are Firth's. A step that rests
-    on a few rows, or is too large, is not `eligible`.
+    are the terms whose estimates would be infinite, so that refitted `coefs` are Firth's. A step that is too
+    large is not `eligible`. One whose terms have all passed the test of evidence `holds`.
     """
 
     terms: tuple[Term, ...]
@@ -98,6 +122,7 @@ class Step:
     refitted: bool = True
     converged: bool = True
     eligible: bool = True
+    holds: bool = False
 
     @classmethod
     def of(
@@ -132,3 +157,4 @@ class Trace:
 
     steps: Sequence[Step]
     validation: Validation | None = None
+    notes: tuple[str, ...] = ()

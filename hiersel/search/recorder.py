@@ -8,7 +8,7 @@ import numpy as np
 
 from hiersel.search.penalised import Solution
 from hiersel.search.problem import Problem, Step
-from hiersel.search.pruning import Pruner
+from hiersel.search.pruning import prune
 from hiersel.search.refit import Estimate, refit, refitted_step
 from hiersel.terms.marginality import Term, TermSet, in_order
 
@@ -35,11 +35,11 @@ class Recorder:
     `whole` is the last solution's model refitted, and `estimate` is that after pruning.
     """
 
-    def __init__(self, problem: Problem, refit: bool, prune: bool, scores_refits: bool = True) -> None:
+    def __init__(self, problem: Problem, refit: bool, prunes: bool, scores_refits: bool = True) -> None:
         self.problem, self.refit = problem, refit
         self.scores_refits = scores_refits and not problem.is_fold
-        self.criteria = problem.criteria(by_subsets=True)
-        self.pruner = Pruner(self.criteria.log_n) if refit and prune else None
+        self.criteria = problem.criteria()
+        self.prunes = refit and prunes
         self.best, self.steps_when_full = (math.inf, 0), 0
         self.whole: Estimate | None = None
         self.last: Step | None = None
@@ -78,7 +78,7 @@ class Recorder:
             elif not self.refit:
                 step = working.solution.step(whole.terms, self.criteria, whole)
             elif is_new or self.last is None:
-                self.estimate = self.pruner.prune(whole) if self.pruner else whole
+                self.estimate = prune(whole, self.criteria.log_n) if self.prunes else whole
                 step = refitted_step(self.estimate, self.criteria)
             else:
                 step = self.last

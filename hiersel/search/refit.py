@@ -57,11 +57,16 @@ class Estimate:
 
     @cached_property
     def misfit(self) -> float:
-        return self.problem.family.misfit(self.deviance, self.linear)
+        return self.problem.family.misfit(self.deviance)
 
     @cached_property
     def dispersion(self) -> float:
         return self.problem.family.dispersion(self.deviance, self.linear, self.rank)
+
+    @property
+    def noise(self) -> float:
+        """What the information is divided by in a test."""
+        return self.dispersion if self.problem.family.is_quadratic else self.problem.family.overdispersion
 
     @cached_property
     def columns_of(self) -> dict[Term, range]:
@@ -69,7 +74,7 @@ class Estimate:
 
     def misfit_change(self, change: Floats) -> Floats:
         """What changes in the deviance would do to the misfit."""
-        return self.problem.family.misfit_change(self.deviance, change, max(self.dispersion, 1))
+        return self.problem.family.misfit_change(self.deviance, change)
 
 
 def refit(problem: Problem, model: TermSet, near: Estimate | None = None) -> Estimate:
@@ -78,6 +83,8 @@ def refit(problem: Problem, model: TermSet, near: Estimate | None = None) -> Est
     store.add(terms)
     slots, starts = store.slots(terms)
     whitening = inverse_root(store.gram.take(slots, axis=0).take(slots, axis=1))
+    if len(whitening) < len(slots):
+        whitening = _rescued(problem, slots, whitening)
     columns = problem, model, terms, slots, starts, whitening
     if isinstance(family, Gaussian):
         parts = whitening @ store.response[slots]
@@ -101,6 +108,17 @@ def refit(problem: Problem, model: TermSet, near: Estimate | None = None) -> Est
         *columns, fit.root @ whitening, fit.coefs @ whitening, fit.intercept, deviance, fit.eta, runaway,
         fit.converged,
     )  # fmt: skip
+
+
+def _rescued(problem: Problem, slots: Ints, whitening: Floats) -> Floats:
+    """Add the directions that only look aliased in the Gram matrix, which squares their small size."""
+    share, values = problem.design.share, problem.store.values
+    directions = np.linalg.qr(whitening.T, mode="complete")[0][:, len(whitening) :].T
+    for _ in range(2):
+        columns = np.array([problem.store.combine(slots, each) for each in directions])
+        directions = directions - ((columns * share) @ values.T)[:, slots] @ whitening.T @ whitening
+    # As in R's lm, a column is aliased when less than 1e-7 of its length is its own.
+    return np.vstack([whitening, inverse_root((columns * share) @ columns.T, 1e-14) @ directions])
 
 
 def _firth(estimate: Estimate) -> tuple[Floats, float, float]:

@@ -47,6 +47,11 @@ class Curve(tuple[int, ...]):
         return f"Curve({self[0]}, {self.df})"
 
 
+def nominal(term: Term) -> Term:
+    """The term as it is named, which leaves out the fineness of a curve."""
+    return Curve(term[0]) if isinstance(term, Curve) else term
+
+
 def is_interaction(term: Term) -> bool:
     """Whether it is a product of different variables."""
     return term[0] != term[-1]
@@ -95,3 +100,8 @@ def main_variables(model: Iterable[Term]) -> Ints:
 
 def variables_in(terms: Iterable[Term]) -> list[int]:
     return sorted({j for term in terms for j in term})
+
+
+def count_products(terms: Iterable[Term]) -> int:
+    """Squares count, and curves do not."""
+    return sum(len(term) > 1 and not isinstance(term, Curve) for term in terms)

@@ -1,8 +1,8 @@
 # The main call, and the R object that holds its result.
 
 hiersel <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, subset = NULL,
-                    na.action = getOption("na.action"), ...) {
-  extras <- list(weights = substitute(weights), subset = substitute(subset))
+                    na.action = getOption("na.action"), counts = NULL, ...) {
+  extras <- list(weights = substitute(weights), counts = substitute(counts), subset = substitute(subset))
   if ("offset" %in% ...names()) refuse("Write the offset in the formula: y ~ x + offset(log(exposure)).")
   method <- check_choice("method", method, c("forward", "lasso", "convex", "glmnet", "hierNet"))
   options <- with_defaults(list(family = family_name(family), ...))

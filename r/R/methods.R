@@ -57,7 +57,7 @@ new_rows <- function(fit, newdata) {
     refuse("newdata has no column ", sQuote(absent[1], FALSE), ", which the model needs. Add it.")
   }
   columns <- unclass(newdata)[setdiff(needed(fit), names(calls))]
-  as_frame(c(columns, lapply(calls, compute, newdata, model$scope)), newdata)
+  in_units(as_frame(c(columns, lapply(calls, compute, newdata, model$scope)), newdata), model$frame)
 }
 
 residuals.hiersel <- function(object, type = c("deviance", "pearson", "response", "martingale"), ...) {
@@ -112,7 +112,7 @@ update.hiersel <- function(object, formula., ..., evaluate = TRUE) {
   if (evaluate) eval(call, parent.frame()) else call
 }
 
-nobs.hiersel <- function(object, ...) length(object$fitted.values)
+nobs.hiersel <- function(object, ...) as.integer(object$inner$glance$nobs)
 
 logLik.hiersel <- function(object, ...) {
   glance <- object$inner$glance
@@ -129,7 +129,7 @@ tidy.hiersel <- function(x, exponentiate = FALSE, step = NULL, ...) {
 glance.hiersel <- function(x, ...) {
   glance <- x$inner$glance
   names(glance) <- chartr("_", ".", sub("^llf$", "logLik", names(glance)))
-  # Python's aic and bic rank the steps of a path, and differ from R's by a constant.
+  # R counts the variance of a Gaussian model as a parameter, and statsmodels does not.
   cbind(glance[setdiff(names(glance), c("aic", "bic"))], AIC = stats::AIC(x), BIC = stats::BIC(x))
 }
 
@@ -142,7 +142,7 @@ augment.hiersel <- function(x, data = NULL, newdata = NULL, type.predict = "link
   data <- data %||% model$frame[union(all.vars(x$inner$selected[[2]]), needed(x))][x$inner$rows, , drop = FALSE]
   x$na.action <- NULL
   place <- match(rownames(data), names(x$fitted.values))
-  if (sum(!is.na(place)) != nobs.hiersel(x)) refuse("data must be the data that was fitted. For other rows use newdata.")
+  if (sum(!is.na(place)) != length(x$fitted.values)) refuse("data must be the data that was fitted. For other rows use newdata.")
   data$.fitted <- unname(predict.hiersel(x, type = type.predict))[place]
   data$.resid <- unname(residuals.hiersel(x))[place]
   data

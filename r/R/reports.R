@@ -21,8 +21,8 @@ as.data.frame.hiersel_report <- function(x, ...) x$table
 tidy.hiersel_report <- function(x, ...) x$table
 
 compare <- function(formula, data = NULL, methods = NULL, folds = 5, family = gaussian(), weights = NULL,
-                    subset = NULL, na.action = getOption("na.action"), ...) {
-  extras <- list(weights = substitute(weights), subset = substitute(subset))
+                    subset = NULL, na.action = getOption("na.action"), counts = NULL, ...) {
+  extras <- list(weights = substitute(weights), counts = substitute(counts), subset = substitute(subset))
   options <- with_defaults(list(family = family_name(family), methods = methods, folds = folds, ...))
   model <- prepare(formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
   found <- python(
@@ -51,22 +51,22 @@ analyse <- function(name, formula, data, extras, na.action, options, env) {
 }
 
 stability <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, groups = NULL,
-                      subset = NULL, na.action = getOption("na.action"), ...) {
-  extras <- list(weights = substitute(weights), groups = substitute(groups), subset = substitute(subset))
+                      subset = NULL, na.action = getOption("na.action"), counts = NULL, ...) {
+  extras <- list(weights = substitute(weights), counts = substitute(counts), groups = substitute(groups), subset = substitute(subset))
   options <- with_defaults(list(method = method, family = family_name(family), ...))
   analyse("stability", formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
 }
 
 infer <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, groups = NULL,
-                  subset = NULL, na.action = getOption("na.action"), ...) {
-  extras <- list(weights = substitute(weights), groups = substitute(groups), subset = substitute(subset))
+                  subset = NULL, na.action = getOption("na.action"), counts = NULL, ...) {
+  extras <- list(weights = substitute(weights), counts = substitute(counts), groups = substitute(groups), subset = substitute(subset))
   options <- with_defaults(list(method = method, family = family_name(family), ...))
   analyse("infer", formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
 }
 
 check_two_stage <- function(formula, data = NULL, family = gaussian(), weights = NULL, subset = NULL,
-                            na.action = getOption("na.action"), ...) {
-  extras <- list(weights = substitute(weights), subset = substitute(subset))
+                            na.action = getOption("na.action"), counts = NULL, ...) {
+  extras <- list(weights = substitute(weights), counts = substitute(counts), subset = substitute(subset))
   options <- list(family = family_name(family), ...)
   analyse("check_two_stage", formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
 }
@@ -84,6 +84,8 @@ recode_coef <- function(fit, shift = NULL, scale = NULL) {
 }
 
 heredity <- function(fit, shift = NULL, ...) diagnose(fit, "heredity", list(shift = by_name(shift), ...))
+
+evidence <- function(fit) diagnose(fit, "evidence", list())
 
 missed <- function(fit, ...) diagnose(fit, "missed", list(...))
 

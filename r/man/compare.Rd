@@ -4,10 +4,10 @@
 \description{Every method gets the same folds, and repeats its whole search and tuning inside each.}
 \usage{
 compare(formula, data = NULL, methods = NULL, folds = 5, family = gaussian(),
-        weights = NULL, subset = NULL, na.action = getOption("na.action"), ...)
+        weights = NULL, subset = NULL, na.action = getOption("na.action"), counts = NULL, ...)
 }
 \arguments{
-\item{formula, data, family, weights, subset, na.action}{As for \code{\link{hiersel}}.}
+\item{formula, data, family, weights, subset, na.action, counts}{As for \code{\link{hiersel}}.}
 \item{methods}{Some of \code{"forward"}, \code{"lasso"}, \code{"convex"}, \code{"glmnet"} and \code{"hierNet"}.
   By default, all that are installed and can take the problem.}
 \item{folds}{A count, or a label for each row.}

@@ -9,7 +9,7 @@ factor gets another reference level.
 }
 \usage{
 hiersel(formula, data = NULL, method = "forward", family = gaussian(),
-        weights = NULL, subset = NULL, na.action = getOption("na.action"), ...)
+        weights = NULL, subset = NULL, na.action = getOption("na.action"), counts = NULL, ...)
 }
 \arguments{
 \item{formula}{The terms on offer, such as \code{y ~ .^2}, \code{y ~ treatment * .} or

@@ -9,13 +9,13 @@
 }
 \usage{
 stability(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL,
-          groups = NULL, subset = NULL, na.action = getOption("na.action"), ...)
+          groups = NULL, subset = NULL, na.action = getOption("na.action"), counts = NULL, ...)
 infer(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL,
-      groups = NULL, subset = NULL, na.action = getOption("na.action"), ...)
+      groups = NULL, subset = NULL, na.action = getOption("na.action"), counts = NULL, ...)
 \method{plot}{hiersel_stability}(x, top = 20, ...)
 }
 \arguments{
-\item{formula, data, method, family, weights, subset, na.action}{As for \code{\link{hiersel}}.}
+\item{formula, data, method, family, weights, subset, na.action, counts}{As for \code{\link{hiersel}}.}
 \item{groups}{A column whose rows stay together, such as a subject's visits.}
 \item{...}{The options of \code{\link{hiersel}}. \code{stability} also takes \code{resamples = 100}.
   \code{infer} takes \code{fraction = 0.5}, \code{level = 0.95} and \code{splits = 1}; with several splits it

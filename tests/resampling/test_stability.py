@@ -78,7 +78,7 @@ def test_a_half_with_a_constant_response_selects_nothing():
 
 def test_the_whole_data_is_checked_although_only_halves_are_searched(data):
     with pytest.raises(HierselError, match="name"):
-        hiersel.stability("y ~ .", data.assign(name=[f"patient {i}" for i in range(200)]))
+        hiersel.stability("y ~ .", data.assign(name=[f"{i},5" for i in range(200)]))
 
 
 def test_the_printout_the_plot_and_the_explorer_show_the_frequencies(data):

@@ -9,10 +9,12 @@ function modelAt(data, index) {
   let start = 0;
   const terms = step.terms.map((id, i) => {
     const term = data.terms[id];
-    const width = term.variables.reduce((product, j) => product * data.variables[j].centre.length, 1);
-    const { label, variables, signed, frequency } = term;
+    const { label, variables, signed, frequency, curve } = term;
+    const empty = (step.refitted && term.empty) || [];
+    const widths = curve ? [curve.names.length + 1] : variables.map((j) => data.variables[j].centre.length);
+    const [width, key] = [widths.reduce((a, b) => a * b), curve ? label : variables.join()];
     const coefficients = step.coefficients.slice(start, (start += width));
-    return { id, label, variables, signed, frequency, size: step.sizes[i], coefficients };
+    return { id, key, label, variables, signed, frequency, curve, empty, size: step.sizes[i], coefficients };
   });
   const variables = [...new Set(terms.flatMap((term) => term.variables))].sort((a, b) => a - b);
   return { ...step, index, terms, variables, byId: new Map(terms.map((term) => [term.id, term])) };
@@ -52,7 +54,10 @@ function rawCoefficients(data, model, origins) {
     split([j, ...kept], earlier, values);
     split(kept, earlier, contract(values, gap, inner));
   };
-  for (const term of model.terms) split([], term.variables, term.coefficients);
+  for (const { key, variables, coefficients, curve } of model.terms) {
+    if (curve) blocks.set(key, { variables, values: coefficients.slice(1) });
+    split([], variables.slice(curve ? 1 : 0), curve ? [coefficients[0]] : coefficients);
+  }
   return blocks;
 }
 
@@ -67,13 +72,22 @@ function columnNames(data, variables) {
   return names;
 }
 
+function splinesAt({ values, splines }, x) {
+  const gaps = values.map((value) => Math.abs(value - x));
+  return splines[gaps.indexOf(Math.min(...gaps))];
+}
+
 // The fitted response where `settings` maps each variable to its columns. To hold a variable at its mean,
 // leave its terms out of the model.
 function fittedAt(data, model, settings) {
   let eta = model.constant;
-  for (const { variables, coefficients } of model.terms) {
+  for (const { variables, coefficients, curve, empty } of model.terms) {
+    if (empty.some((cell) => cell.every((k, i) => settings.get(variables[i]).indexOf(1) + 1 === k))) return NaN;
     const centred = (j) => settings.get(j).map((value, k) => value - data.variables[j].centre[k]);
-    eta += variables.reduce((values, j) => contract(values, centred(j), 1), coefficients)[0];
+    const columns = curve
+      ? [[...centred(variables[0]), ...splinesAt(curve, settings.get(variables[0])[0])]]
+      : variables.map(centred);
+    eta += columns.reduce((values, own) => contract(values, own, 1), coefficients)[0];
   }
   return INVERSE_LINKS[data.link](eta);
 }

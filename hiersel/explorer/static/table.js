@@ -65,11 +65,11 @@ function createTable(app) {
     const blocks = rawCoefficients(data, model, app.origins);
     const before = app.origins.size ? rawCoefficients(data, model, new Map()) : blocks;
     const largest = Math.max(...model.terms.map((term) => Math.abs(term.size))) || 1;
-    const selected = new Map(model.terms.map((term) => [term.variables.join(), term]));
+    const selected = new Map(model.terms.map((term) => [term.key, term]));
     const implied = [...blocks.keys()].filter((name) => name && !selected.has(name));
     return [...(data.intercept ? [""] : []), ...selected.keys(), ...implied].flatMap((name) => {
       const [{ variables, values }, term] = [blocks.get(name), selected.get(name)];
-      const names = name ? columnNames(data, variables) : ["Intercept"];
+      const names = term?.curve?.names ?? (name ? columnNames(data, variables) : ["Intercept"]);
       const columns = values.map((value, i) => ({
         id: term?.id,
         name: names[i],

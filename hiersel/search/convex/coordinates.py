@@ -10,14 +10,13 @@ import numpy as np
 from scipy import sparse
 
 from hiersel.arrays import Floats, Ints, starts_of
-from hiersel.columns.basis import multiply
 from hiersel.search.problem import Problem
-from hiersel.terms.marginality import Term
+from hiersel.terms.marginality import Curve, Term
 
 
 def variable_scales(problem: Problem) -> Floats:
     """What each variable's whitened columns are multiplied by. A product takes both its parents' scales."""
-    n = max(problem.design.n, problem.family.n)  # a binomial row counts once for each trial
+    n = max(problem.family.rows, problem.family.response.observations.sum())
     return np.sqrt((n - 1) / n / np.maximum(problem.design.columns.ranks, 1))
 
 
@@ -55,13 +54,13 @@ class Coordinates:
 
     def _block(self, term: Term) -> Floats:
         slots, scale = self.store.slots_of[term], math.prod(self.scales[j] for j in term)
-        if len(term) == 1 or not slots:
+        if len(term) == 1 or isinstance(term, Curve) or not slots:
             return scale * np.eye(len(slots))
         whitening = self.design.basis(term).whitening
         if whitening.size == 1:
             return scale / whitening
         # With an empty cell many coefficients give the same fit, and the penalty takes the shortest.
-        raw = multiply([self.design.columns.block(j) for j in term])
+        raw = self.design.crossed(term)
         loadings = raw @ (self.store.values[slots.start : slots.stop] * self.design.share).T
         _, spreads, directions = np.linalg.svd(loadings, full_matrices=False)
         return scale * spreads[:, None] * directions

@@ -135,7 +135,7 @@ class LinkCheck:
         return np.maximum(2 * first, 2 * second) if self.is_weak else first + second
 
     def _is_usable(self, pairs: Ints) -> Bools:
-        """The design withholds a product with a factor that would rest on very few rows."""
+        """The design withholds a product that is too wide."""
         usable = self.design.columns.is_plain[pairs].all(axis=1)
         usable[~usable] = [self.design.basis((j, k)).rank > 0 for j, k in pairs[~usable].tolist()]
         return usable

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from hiersel.errors import HierselError, counted, warn
+from hiersel.errors import counted, warn
 from hiersel.search.convex.working_set import LinkSet, TooManyColumns
 from hiersel.search.problem import Problem, Step, Trace
 from hiersel.search.recorder import Recorder
@@ -17,8 +17,7 @@ GRID = np.geomspace(1, 1e-4, 2 * USUAL_STEPS - 1)
 
 def convex_path(problem: Problem, *, lambdas: Sequence[float] | None = None, refit: bool = False) -> Trace:
     """A step for each value of λ: those given, in their order, or the default grid."""
-    _check_order(problem)
-    working, recorder = LinkSet(problem), Recorder(problem, refit, prune=False)
+    working, recorder = LinkSet(problem), Recorder(problem, refit, prunes=False)
     if lambdas is None:
         return Trace(list(_default_steps(working, recorder)))
     steps = {lam: _step(working, recorder, lam) for lam in sorted(set(lambdas), reverse=True)}
@@ -61,12 +60,4 @@ def _aicc(working: LinkSet) -> float:
     family, degrees = working.problem.family, working.degrees
     if degrees >= family.n - 2:
         return math.inf
-    return family.misfit(working.solution.deviance, None) + 2 * degrees * family.n / (family.n - degrees - 2)
-
-
-def _check_order(problem: Problem) -> None:
-    if problem.graph.order > 2:
-        raise HierselError(
-            f"The convex method fits main effects and products of two, but the formula has terms of order "
-            f"{problem.graph.order}. Leave those out, or use hiersel.forward or hiersel.lasso."
-        )
+    return family.misfit(working.solution.deviance) + 2 * degrees * family.n / (family.n - degrees - 2)

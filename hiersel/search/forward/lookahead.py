@@ -88,6 +88,7 @@ class LookAhead:
             term
             for term in dict.fromkeys([*self.shortlist, *(term for group in groups for term in group)])
             if term not in model
+            and term not in problem.rejected
             and (problem.hierarchy == "none" or not is_admitted(term, model, problem.hierarchy))
         ]
         ranked = strongest(estimate, terms, len(terms))

@@ -42,7 +42,7 @@ def _obstacle(estimate: Estimate, criteria: Criteria) -> TermSet:
     entries = [sorted(with_ancestors([term]) - model, key=len) for term in pairs]
 
     def value(model: TermSet, change: float, rank: int) -> float:
-        return change + criteria.penalty(problem.criterion, criteria.size(model), estimate.rank + rank)
+        return criteria.value(problem.criterion, model, change, estimate.rank + rank)
 
     moves = additions(estimate, [entry for entry in entries if entry], "look-ahead")
     lowest, best = min(((value(*move[:3]), move.model) for move in moves), default=(np.inf, model))

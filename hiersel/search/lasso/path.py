@@ -7,6 +7,7 @@ import numpy as np
 
 from hiersel.arrays import Floats
 from hiersel.search.lasso.lookahead import Exemptions
+from hiersel.search.lasso.revision import revise
 from hiersel.search.lasso.working_set import WorkingSet
 from hiersel.search.penalised import Solution
 from hiersel.search.problem import Problem, Step, Trace
@@ -32,9 +33,15 @@ def lasso_path(
         recorder = Recorder(problem, refit, prune)
         looks_ahead = refit and prune and problem.hierarchy == "strong" and problem.graph.n_products
         exemptions = Exemptions(recorder.criteria) if looks_ahead else None
-        return Trace(_trace(WorkingSet(problem, penalty, problem.forced), lambdas, recorder, exemptions))
+        steps = _trace(
+            WorkingSet(problem, penalty, problem.forced, settles=refit and prune),
+            lambdas,
+            recorder,
+            exemptions,
+        )
+        return Trace(revise(problem, recorder.criteria, steps) if refit and prune else steps)
     # Scored by their shrunken fits, the first stage keeps more main effects, as a screen should.
-    screening = Recorder(problem, refit=False, prune=False, scores_refits=False)
+    screening = Recorder(problem, refit=False, prunes=False, scores_refits=False)
     first = _trace(WorkingSet(problem, penalty, problem.forced, products=False), None, screening)
     mains = frozenset(min(first, key=lambda step: step.scores[problem.criterion]).terms)
     second = WorkingSet(problem, penalty, mains, mains=False)

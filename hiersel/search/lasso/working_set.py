@@ -21,11 +21,17 @@ class WorkingSet:
     """`model` is the last solution's terms, with the parents that the hierarchy needs.
 
     The terms of `free` are always in, unpenalised, and `exempt` are so for one step. The
-    flags say which other terms are candidates.
+    flags say which other terms are candidates. If it `settles`, a parent that has gone free stays so.
     """
 
     def __init__(
-        self, problem: Problem, penalty: str, free: TermSet, mains: bool = True, products: bool = True
+        self,
+        problem: Problem,
+        penalty: str,
+        free: TermSet,
+        mains: bool = True,
+        products: bool = True,
+        settles: bool = False,
     ) -> None:
         self.problem, self.penalty, self.free = problem, penalty, free
         self.mains, self.products = mains, products and problem.graph.n_products > 0
@@ -33,6 +39,7 @@ class WorkingSet:
         start = refit(problem, free)
         self.solution, self.is_exact, self.scale = Solution.of(start), start.is_exact, 0.0
         self.factor = Factor()
+        self.settles, self._freed = settles, frozenset[Term]()
         # For the terms held: √width if a candidate, zero if free, or else inf; and each one's position.
         self._weights = np.zeros(0)
         self._position: dict[Term, int] = {}
@@ -49,17 +56,33 @@ class WorkingSet:
         return self.scale
 
     def solve(self, lam: float, following: float, exempt: TermSet) -> None:
-        """Move to λ. Terms that the strong rule expects at the `following` λ are held in advance."""
+        """Move to λ. A product that has just entered frees its parents, and may then leave again."""
+        self._solve(lam, following, exempt)
+        while self.settles and not self._parents() <= self._freed:
+            self._solve(lam, None, exempt)
+
+    def _parents(self) -> TermSet:
+        products = () if self.problem.hierarchy == "none" else self.model.intersection(self._held_products)
+        return self.model & {parent for term in products for parent in parents(term)}
+
+    def _solve(self, lam: float, following: float | None, exempt: TermSet) -> None:
+        """Terms that the strong rule expects at the `following` λ are held in advance.
+
+        Without that λ, only the terms that are held are solved for.
+        """
+        self._freed = self._parents().union(self._freed if self.settles else ())
         store, previous, self.exempt = self.problem.store, self.model, exempt
         self._hold(exempt)
-        floor, tolerance = max(2 * following - lam, 0.8 * lam), 1e-8 * lam + 1e-12 * self.scale + 1e-300
+        tolerance = 1e-8 * lam + 1e-12 * self.scale + 1e-300
         while True:
             weights = self._held_weights()
             levels = weights * lam if lam else np.where(weights < np.inf, 0, np.inf)
             factor = self.factor if self.problem.family.is_quadratic else None
             penalty = GroupPenalty(self.penalty, store.starts, levels, tolerance, factor)
             self.solution = minimise(self.solution, penalty)
-            count = max(BATCH, len(weights))
+            if following is None:
+                break
+            floor, count = max(2 * following - lam, 0.8 * lam), max(BATCH, len(weights))
             others = self.optimality.check(self.solution.gradient, self.model, lam + tolerance, floor, count)
             self._hold(others)
             if max(others.values(), default=0) <= lam + tolerance:
@@ -102,10 +125,7 @@ class WorkingSet:
         for term in self.exempt:
             weights[self._position[term]] = 0
         if self.problem.hierarchy != "none" and self._held_products:
-            free = model & {
-                parent for term in model.intersection(self._held_products) for parent in parents(term)
-            }
-            weights[[self._position[term] for term in free]] = 0
+            weights[[self._position[term] for term in self._freed]] = 0
             weights[[self._position[term] for term in self._not_admitted(self._held_products, model)]] = (
                 np.inf
             )

@@ -161,7 +161,7 @@ test_that("refusals arrive as plain conditions", {
   expect_refusal(hiersel(mpg ~ wt, mtcars, "ramp"), "Use one of")
   expect_refusal(hiersel(vs ~ wt, mtcars, family = binomial("probit")), "only the logit link")
   expect_refusal(hiersel(mpg ~ wt, mtcars, weights = 1:3), "one value for each of the 32 rows")
-  expect_refusal(hiersel(mpg ~ ., transform(mtcars, day = as.Date("2020-01-01") + hp)), "day")
+  expect_refusal(hiersel(mpg ~ ., transform(mtcars, day = "03/04/2021"), force = "day"), "day")
   expect_refusal(hiersel(mpg ~ ., transform(mtcars, wt = sub(".", ",", wt, fixed = TRUE))), "'wt'")
   expect_refusal(hiersel(survival::Surv(mpg, vs) ~ wt + strata(am), mtcars, family = "cox"), "strata")
   fit <- hiersel(mpg ~ factor(cyl) + log(wt), mtcars, force = ~ factor(cyl) + log(wt))

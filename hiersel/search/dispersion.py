@@ -1,0 +1,71 @@
+"""How much counts vary beyond their family, judged from a rich model and not from the one under test."""
+
+import copy
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import chdtrc
+
+from hiersel.families.base import leverage
+from hiersel.search.forward.lookahead import scan_is_affordable
+from hiersel.search.forward.path import forward_path
+from hiersel.search.forward.restart import small_terms
+from hiersel.search.problem import Problem
+from hiersel.search.refit import Estimate, refit
+
+
+def with_overdispersion(problem: Problem) -> Problem:
+    """The problem whose family has the overdispersion that is left by every term on offer.
+
+    If those are too many, it is that left by a quick search, which goes on while the estimate falls.
+    """
+    family, design = problem.family, problem.design
+    if family.least_dispersion is None:
+        return problem
+    if terms := small_terms(problem, problem.graph.size):
+        is_table = all(j in design.columns.codes or len(design.tally(j)[0]) < 3 for j, *_ in terms)
+        if is_table or len(design.stack(terms).values) < family.rows * 2 / 3:
+            return _dispersed(problem, _overdispersion(refit(problem, problem.forced.union(terms))))
+    value, model = _overdispersion(refit(problem, problem.forced)), problem.forced
+    all_pairs, hasty = (
+        scan_is_affordable(problem.graph, design.n, problem.policy),
+        replace(problem.policy, patience=1, restarts=0),
+    )
+    while value > family.least_dispersion:
+        pilot = replace(
+            _dispersed(problem, value),
+            forced=model,
+            policy=hasty,
+            criterion="ebic",
+            weighs_evidence=False,
+            thorough=False,
+            max_terms=None,
+        )
+        steps = forward_path(pilot, lookahead=True, all_pairs=all_pairs, prune=True, two_stage=False).steps
+        model = frozenset(min(steps, key=lambda step: step.scores["ebic"]).terms)
+        before, value = value, _overdispersion(refit(problem, model))
+        if value > 0.8 * before:
+            break
+    return _dispersed(problem, value)
+
+
+def _dispersed(problem: Problem, value: float) -> Problem:
+    family = copy.copy(problem.family)
+    family.overdispersion = value
+    return replace(problem, family=family)
+
+
+def _overdispersion(rich: Estimate) -> float:
+    """The variance of an unrelated column's slope over its curvature, unless chance explains the excess."""
+    family, least = rich.problem.family, rich.problem.family.least_dispersion or 0
+    g, h = family.slopes(rich.eta)
+    X = rich.problem.store.values[rich.slots]
+    spare = 1 - leverage(rich.root @ (X - (X @ h / h.sum())[:, None]), h / family.repeats, h.sum())
+    weights = h * np.maximum(spare, 0)
+    if family.rows - rich.rank < 2 or rich.is_exact:
+        return family.overdispersion
+    value = float(g * g @ (1 / family.repeats) / weights.sum())
+    df = min(weights.sum() ** 2 / (weights**2 @ (1 / family.repeats)), family.rows - rich.rank - 1)
+    return (
+        value if not least or chdtrc(df, df * value / least) < rich.problem.policy.dispersion_level else least
+    )
