@@ -10,7 +10,8 @@ import pandas as pd
 from formulaic.parser import DefaultFormulaParser
 
 from benchmarks.harness import seconds, show
-from hiersel.data.sample import draw_sample, read_blocks
+from hiersel.data.blocks import read_blocks
+from hiersel.data.sample import draw_sample
 from hiersel.data.table import Table
 from hiersel.diagnostics.graph import term_graph
 from hiersel.families import FAMILIES

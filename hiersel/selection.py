@@ -1,21 +1,23 @@
 """The calls that run one search."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
 
 from hiersel.errors import HierselError, check_choice, listing, warn
 from hiersel.fit import Fit
-from hiersel.model.path import Path
-from hiersel.pipeline.options import check_share, make_request, read_sample
+from hiersel.pipeline.options import check_options, check_share, make_request, read_sample, with_clear_options
 from hiersel.pipeline.stray import check_stray_rows
-from hiersel.pipeline.tracing import Request, assemble, prepare
+from hiersel.pipeline.tracing import Request, prepare
 from hiersel.pipeline.validation import search
 from hiersel.terms.marginality import Hierarchy
 
+Missing = Literal["available", "drop"]
 Criterion = Literal["ebic", "bic", "aic", "gic", "cv", "cv1se"]
 
 
+@with_clear_options
 def forward(
     formula: str,
     data: Any,
@@ -27,6 +29,7 @@ def forward(
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    missing: Missing = "available",
     criterion: Criterion = "ebic",
     lookahead: bool | Literal["auto"] = "auto",
     prune: bool = True,
@@ -44,7 +47,8 @@ def forward(
     formula
         As in R, such as ``"y ~ .^2"`` or ``"y ~ (x1 + ... + x500)^2"``. Calls in it are evaluated as Python.
     data
-        A pandas or polars frame, or a dict of columns.
+        A pandas or polars frame, or a dict of columns; or a list of these, which are imputations of one
+        table.
     family
         The kind of response. A Cox model's is ``Surv(time, event)``.
     hierarchy
@@ -60,6 +64,9 @@ def forward(
         scale never changes the selection.
     counts
         A column's name or a whole number for each row: the same as repeating the rows.
+    missing
+        "available" fits the model on every row that is complete for its own variables. "drop" first drops
+        each row that lacks any column of the formula.
     criterion
         What picks the step: an information criterion, or cross-validation.
     lookahead
@@ -96,6 +103,7 @@ def forward(
     return run(request("forward", **locals()))
 
 
+@with_clear_options
 def lasso(
     formula: str,
     data: Any,
@@ -107,6 +115,7 @@ def lasso(
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    missing: Missing = "available",
     criterion: Criterion = "ebic",
     penalty: Literal["lasso", "mcp", "scad"] = "lasso",
     lambdas: Sequence[float] | None = None,
@@ -146,6 +155,7 @@ def lasso(
     return run(request("lasso", **locals()))
 
 
+@with_clear_options
 def convex(
     formula: str,
     data: Any,
@@ -156,6 +166,7 @@ def convex(
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    missing: Missing = "available",
     criterion: Criterion = "cv",
     lambdas: Sequence[float] | None = None,
     refit: bool = False,
@@ -180,6 +191,7 @@ def convex(
     return run(request("convex", **locals()))
 
 
+@with_clear_options
 def check_two_stage(
     formula: str,
     data: Any,
@@ -189,6 +201,7 @@ def check_two_stage(
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    missing: Missing = "available",
     alpha: float = 0.01,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -222,16 +235,23 @@ def check_two_stage(
     from hiersel.diagnostics.two_stage import examine
 
     alpha = check_share("alpha", alpha)
-    options = {"family": family, "squares": squares, "force": force, "weights": weights, "counts": counts}
+    options = {
+        "family": family,
+        "squares": squares,
+        "force": force,
+        "weights": weights,
+        "counts": counts,
+        "missing": missing,
+    }
     asked = request("forward", formula, data, (), n_jobs=n_jobs, progress=progress, **options)
     if not asked.sample.specification.graph.n_products:
         raise HierselError(
             "The formula offers no products, so there is no second stage to check. Cross the predictors, "
             "as in 'y ~ .^2'."
         )
-    prepared = prepare(asked.sample, curves=asked.curves, n_jobs=n_jobs, progress=progress)
+    fit = run(asked)
     return examine(
-        _finish(asked, assemble(asked, prepared, asked.solver(prepared.problem))), prepared.problem, alpha
+        fit, prepare(fit.path.rows("This").sample, n_jobs=n_jobs, progress=progress).problem, alpha
     )
 
 
@@ -241,28 +261,24 @@ CALLS: dict[str, Callable[..., Fit]] = {"forward": forward, "lasso": lasso, "con
 def request(method: str, formula: str, data: Any, reserved: tuple[Any, ...] = (), **options: Any) -> Request:
     """What a call with these options would search. The dot also leaves out the columns in `reserved`."""
     check_choice("method", method, CALLS)
-    defaults = CALLS[method].__kwdefaults__ or {}
-    if unknown := sorted(options.keys() - defaults.keys()):
-        raise HierselError(f"{method} has no option {unknown[0]!r}. Its options are {', '.join(defaults)}.")
+    defaults = inspect.unwrap(CALLS[method]).__kwdefaults__
+    check_options(method, options, defaults)
     options = defaults | options
     return make_request(method, read_sample(formula, data, options, reserved), options)
 
 
 def run(request: Request) -> Fit:
     """Search, validate and pick."""
-    return _finish(request, search(request))
-
-
-def _finish(request: Request, path: Path) -> Fit:
+    path = search(request)
     if stuck := [str(i) for i, step in enumerate(path.steps) if not step.converged]:
         warn(
             f"The fit did not converge at step {listing(stuck)}. Look for outliers and collinear predictors."
         )
     # The data is copied only now that the search's own copy has gone.
-    sample = request.sample
-    sample = sample if sample.is_resample else replace(sample, table=sample.table.detached())
+    request = request.on(sample := path.rows("This").sample)
+    sample = sample if sample.is_resample else replace(sample, table=sample.table.detached(), imputations=())
     path = replace(path, training=replace(path.rows("This"), sample=sample))
-    fit = Fit.chosen(path, request.criterion, None if request.runs_folds else replace(request, sample=sample))
-    if not request.runs_folds:
-        check_stray_rows(request, fit)
+    if request.runs_folds or request.sample.imputations:
+        return Fit.chosen(path, request.picker)
+    check_stray_rows(request, fit := Fit.chosen(path, request.criterion, replace(request, sample=sample)))
     return fit

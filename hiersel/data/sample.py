@@ -1,7 +1,6 @@
-"""The rows that a fit uses, with their response, weights and offset; and their predictors as blocks."""
+"""The rows that a fit uses, with their response, weights and offset."""
 
-import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,27 +12,35 @@ from hiersel.data import screening
 from hiersel.data.frames import plain
 from hiersel.data.observed import ResponseValues
 from hiersel.data.table import Table
-from hiersel.data.variables import Variable, evaluate, learn
+from hiersel.data.variables import Variable, evaluate, gaps
 from hiersel.errors import HierselError, counted, listing, warn
 from hiersel.families.base import MIN_ROWS, Family
 from hiersel.families.response import Response
-from hiersel.formula.specification import MAX_FORCED, Specification
+from hiersel.formula.specification import Specification
 from hiersel.formula.syntax import label_of
 from hiersel.formula.transforms import State
+from hiersel.terms.marginality import variables_in
 
 MAX_COPIES = 2 * 10**7
-MAX_CELLS = 2 * 10**8
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """One set of rows for a whole path. `dropped` says, in sentences, which rows were left out and why."""
+    """The rows that have a response. `dropped` says, in sentences, which rows were left out and why.
+
+    The predictors may have gaps. Those that are `excluded` are not offered. Calls such as `scale` learn from
+    the `learning` rows of the data, as R's do before it drops any. `imputations` are the samples of further
+    copies of the data.
+    """
 
     specification: Specification
     table: Table
     family: Family
     offsets: tuple[Variable, ...]
     dropped: tuple[str, ...]
+    learning: Ints | None = None
+    excluded: Bools | None = None
+    imputations: tuple["Sample", ...] = ()
     is_resample: bool = False
 
     def __len__(self) -> int:
@@ -43,10 +50,33 @@ class Sample:
     def response(self) -> Response:
         return self.family.response
 
+    def _on(self, rows: Ints, **changes: Any) -> "Sample":
+        """Some of the rows, by position, with changes to their response."""
+        family = type(self.family)(replace(self.response.take(rows), **changes))
+        imputations = tuple(each._on(rows, **changes) for each in self.imputations)
+        return replace(self, table=self.table.take(rows), family=family, imputations=imputations)
+
     def take(self, rows: Ints) -> "Sample":
-        """Some of the rows, by position."""
-        family = type(self.family)(self.response.take(rows))
-        return replace(self, table=self.table.take(rows), family=family, is_resample=True)
+        """Some of the rows, by position, as if they were all the data."""
+        imputations = tuple(each.take(rows) for each in self.imputations)
+        part = replace(self, imputations=())._on(rows)
+        return replace(part, learning=None, imputations=imputations, is_resample=True)
+
+    def observed(self, variables: Iterable[int]) -> dict[int, Bools]:
+        """Which rows have a value, for each of these variables that has gaps."""
+        sources, functions = self.specification.sources, self.specification.functions
+        found = {j: ~gaps(sources[j], self.table, functions) for j in variables}
+        return {j: rows for j, rows in found.items() if not rows.all()}
+
+    def complete(self, variables: Iterable[int]) -> Bools:
+        return np.all([np.ones(len(self), dtype=bool), *self.observed(variables).values()], axis=0)
+
+    def within(self, rows: Bools) -> "Sample":
+        """The sample without the other rows, though its calls still learn from them."""
+        if rows.all():
+            return self
+        learning = self.table.places if self.learning is None else self.learning
+        return replace(self._on(np.flatnonzero(rows)), learning=learning)
 
     def copies(self) -> Ints:
         """Each row's position, as many times as it is counted."""
@@ -59,9 +89,7 @@ class Sample:
 
     def repeated(self) -> "Sample":
         """The sample with a row for each count, since a split may part the copies of a row."""
-        rows = self.copies()
-        family = type(self.family)(replace(self.response.take(rows), counts=None))
-        return replace(self, table=self.table.take(rows), family=family)
+        return replace(self._on(self.copies(), counts=None), learning=None)
 
     def per_row(self, option: str, values: Any) -> pd.Series:
         """A column name or a vector given for every row of the data, on the rows in use."""
@@ -86,28 +114,45 @@ def read_vector(option: str, values: Any, table: Table) -> pd.Series:
 
 
 def draw_sample(
-    specification: Specification, table: Table, family: type[Family], weights: Any = None, counts: Any = None
+    specification: Specification,
+    table: Table,
+    family: type[Family],
+    weights: Any = None,
+    counts: Any = None,
+    drops: bool = False,
 ) -> Sample:
-    """Settle which rows are used, and read their response."""
+    """Settle which rows are used, and read their response.
+
+    If it `drops`, a row needs every column of the formula. Otherwise it needs what every model has.
+    """
     if specification.response is None:
         raise HierselError("The formula has no response. Write it as 'y ~ ...'.")
     w, repeats = _read_weights("weights", weights, table), _read_weights("counts", counts, table)
-    missing = table.missing(specification.columns)
+    forced = [specification.sources[j] for j in variables_in(specification.forced)]
+    missing = (
+        table.missing(specification.columns)
+        if drops
+        else {
+            source if isinstance(source, str) else source.label: gaps(source, table, specification.functions)
+            for source in (specification.response, *specification.offsets, *forced)
+        }
+    )
     for option, given, values in (("weights", weights, w), ("counts", counts, repeats)):
         missing[given if isinstance(given, str) else option] = np.isnan(values)
     dropped = []
     keep = (w != 0) & (repeats != 0)
     if not w.all():
         dropped.append(f"{counted(int(np.sum(w == 0)), 'row')} of zero weight left out.")
+    learning = None
     if missing := {name: rows & keep for name, rows in missing.items() if (rows & keep).any()}:
-        keep = _drop_incomplete(missing, table, keep, dropped)
+        learning = None if drops else table.places[keep]
+        keep = _drop_incomplete(missing, table, keep, dropped, drops)
 
     functions, label = specification.functions, label_of(specification.response)
     while True:  # a second time only if some rows turn out to carry no information
         if repeats[keep].sum() < MIN_ROWS:
-            raise HierselError(
-                f"The data has {counted(int(keep.sum()), 'usable row')}. At least {MIN_ROWS} are needed."
-            )
+            few = f"The data has {counted(int(keep.sum()), 'usable row')}. At least {MIN_ROWS} are needed."
+            raise HierselError(" ".join([few, *dropped]))
         rows = table if keep.all() else table.take(np.flatnonzero(keep))
         values = evaluate(specification.response, rows, {}, functions)
         response = family.read(
@@ -122,7 +167,7 @@ def draw_sample(
         warn(dropped[-1])
 
     screening.check_finite(" + ".join(each.label for each in offsets), offset, rows.index)
-    sample = Sample(specification, rows, family(response), offsets, tuple(dropped))
+    sample = Sample(specification, rows, family(response), offsets, tuple(dropped), learning)
     sample.family.check(label)
     if not family.is_quadratic and response.weights.max() > 1 and not np.any(response.weights % 1):
         warn(
@@ -154,7 +199,9 @@ def _read_weights(option: str, weights: Any, table: Table) -> Floats:
     return w
 
 
-def _drop_incomplete(missing: Mapping[str, Bools], table: Table, keep: Bools, dropped: list[str]) -> Bools:
+def _drop_incomplete(
+    missing: Mapping[str, Bools], table: Table, keep: Bools, dropped: list[str], is_wary: bool
+) -> Bools:
     incomplete = np.any(list(missing.values()), axis=0)
     lost, total = int(incomplete.sum()), int(keep.sum())
     counts = sorted(((int(rows.sum()), name) for name, rows in missing.items()), key=lambda each: -each[0])
@@ -162,13 +209,14 @@ def _drop_incomplete(missing: Mapping[str, Bools], table: Table, keep: Bools, dr
     hint = ""
     if table.numeric_columns([counts[0][1]])[0] < 0:
         hint = " If 'None' or 'NA' is a level, read the file with keep_default_na=False."
-    if 2 * lost > total:
+    if is_wary and 2 * lost > total:
         raise HierselError(
             f"Dropping incomplete rows would lose {lost:,} of {total:,}, over half. Values are missing in "
-            f"{worst}. Leave those columns out, fill them, or drop the rows yourself with dropna().{hint}"
+            f"{worst}. Use missing='available', or leave those columns out.{hint}"
         )
     dropped.append(f"{counted(lost, 'row')} of {total:,} dropped for missing values in {worst}.")
-    warn(dropped[-1] + hint)
+    if is_wary:
+        warn(dropped[-1] + hint)
     return keep & ~incomplete
 
 
@@ -182,74 +230,3 @@ def _read_offsets(specification: Specification, table: Table) -> tuple[tuple[Var
         variables.append(Variable(source, state=state))
         total += values.to_numpy(dtype=float)
     return tuple(variables), total
-
-
-@dataclass(frozen=True, eq=False)
-class Blocks:
-    """Every variable's columns, as rows of `values`: variable j has `starts[j]` to `starts[j + 1]`.
-
-    `codes` are the factors' level numbers. `variables` leaves out the plain numeric columns.
-    """
-
-    values: Floats
-    starts: Ints
-    codes: dict[int, Ints]
-    variables: dict[int, Variable]
-
-
-def read_blocks(sample: Sample) -> Blocks:
-    """Evaluate the predictors. Plain numeric columns, which may be very many, are copied in bulk."""
-    specification, table, n = sample.specification, sample.table, len(sample)
-    columns = table.numeric_columns(specification.sources)
-    plain_numbers, widths = np.flatnonzero(columns >= 0), (columns >= 0).astype(np.intp)
-
-    variables, learnt = {}, {}
-    for j in np.flatnonzero(widths == 0).tolist():
-        source = specification.sources[j]
-        variables[j], learnt[j] = learn(source, table, specification.functions, not sample.is_resample)
-        if sample.response.counts is not None and variables[j].state.keys() - {"timing"}:
-            # A mean or a knot must be that of the repeated rows.
-            variables[j], whole = learn(
-                source, table.take(copies := sample.copies()), specification.functions, False
-            )
-            learnt[j] = whole[..., np.searchsorted(copies, np.arange(n))]
-        widths[j] = variables[j].width
-        if (source in specification.squared or j in specification.curved) and not variables[j].is_number:
-            raise HierselError(
-                f"{label_of(source)} is not one column of numbers, so it has no square or curve."
-            )
-    _check_room(sample, widths)
-
-    starts = np.concatenate([[0], np.cumsum(widths)])
-    values = np.empty((starts[-1], n))
-    for piece, part, tile in table.tiles(columns[plain_numbers]):
-        values[starts[plain_numbers[piece]], part] = tile
-        if not -screening.MAX_MAGNITUDE <= tile.min() <= tile.max() <= screening.MAX_MAGNITUDE:
-            for j, column in zip(plain_numbers[piece], tile):
-                screening.check_finite(f"Column {specification.sources[j]!r}", column, table.index[part])
-    codes = {j: learnt[j] for j, variable in variables.items() if variable.levels is not None}
-    for j, variable in variables.items():
-        values[starts[j] : starts[j + 1]] = variable.indicators(codes[j]) if j in codes else learnt[j]
-    return Blocks(values, starts, codes, variables)
-
-
-def _check_room(sample: Sample, widths: Ints) -> None:
-    """Refuse factors, bases and forced terms whose columns would not fit, before any is made."""
-    specification, n = sample.specification, len(sample)
-    limit = f"the limit is {MAX_CELLS * 8 / 1e9:.1f} GB"
-    if (cells := int(widths.sum() - len(widths)) * n) > MAX_CELLS:
-        raise HierselError(
-            f"The factors and bases would take {cells * 8 / 1e9:.1f} GB as columns, and {limit}. "
-            f"Merge levels, or leave out {label_of(specification.sources[int(widths.argmax())])}."
-        )
-    forced = sum(math.prod(widths[list(term)].tolist()) for term in specification.forced)
-    if forced > (most := min(MAX_FORCED, MAX_CELLS // n)):
-        raise HierselError(
-            f"The forced terms have {forced:,} columns, and with {n:,} rows the limit is {most:,}. "
-            "Force fewer terms, or merge levels."
-        )
-    if len(specification.forced) >= sample.family.rows and not sample.is_resample:
-        raise HierselError(
-            f"force names {len(specification.forced):,} terms with their parents, which {n:,} rows cannot "
-            "determine. Force fewer."
-        )

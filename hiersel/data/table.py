@@ -80,6 +80,11 @@ class Table:
     def index(self) -> pd.Index:
         return self.labels if self.rows is None else self.labels[self.rows]
 
+    @property
+    def places(self) -> Ints:
+        """The positions of its rows in the data."""
+        return np.arange(len(self)) if self.rows is None else self.rows
+
     def take(self, rows: Ints) -> "Table":
         return replace(self, rows=rows if self.rows is None else self.rows[rows])
 

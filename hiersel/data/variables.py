@@ -146,10 +146,11 @@ class Variable:
     def replay(self, table: Table, functions: Functions, unseen: Floats | None = None) -> Floats:
         """Its columns on new rows, as (width, n), with NaN where a value is missing.
 
-        A level that training never saw is refused, unless `unseen` gives the values to use for it.
+        A level that training never saw is refused, unless `unseen` gives the values to use for it and
+        for a gap.
         """
         table.require(columns_of(self.source))
-        block = np.full((self.width, len(table)), np.nan)
+        block = np.full((self.width, len(table)), np.nan if unseen is None else unseen[:, None])
         try:
             values = evaluate(self.source, table, self.state, functions)
         except HierselError:
@@ -205,13 +206,15 @@ class Variable:
         return block
 
 
-def learn(source: Source, table: Table, functions: Functions, check: bool) -> tuple[Variable, Any]:
+def learn(
+    source: Source, table: Table, functions: Functions, check: bool, state: dict[str, State] | None = None
+) -> tuple[Variable, Any]:
     """A variable from its training rows, with its values: a factor's codes, or a (width, n) block.
 
     Where it has `gaps`, the code is −1 and the block NaN.
-    `check` is off for a resample of rows that were checked as a whole.
+    `check` is off for a resample of rows that were checked as a whole. `state` is what it has already learnt.
     """
-    label, state = label_of(source), dict[str, State]()
+    label, state = label_of(source), state or {}
     values = evaluate(source, table, state, functions)
     if isinstance(values, Survival):
         raise HierselError(f"{label} is a response. Put it on the left of ~.")

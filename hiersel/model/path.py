@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from hiersel.arrays import Floats, Ints
+from hiersel.arrays import Bools, Floats, Ints
 from hiersel.data.sample import Sample
 from hiersel.errors import HierselError
 from hiersel.families import FAMILIES, Family
@@ -56,11 +56,13 @@ class Metadata:
 class Training:
     """The rows that were fitted. `standard` has the standardised columns of the variables in use.
 
-    `stray` are the rows that dominate some predictor.
+    `filled` marks the variables that have gaps in these rows, and `stray` are the rows that dominate some
+    predictor.
     """
 
     sample: Sample
     standard: Mapping[int, Floats]
+    filled: Bools = field(default_factory=lambda: np.zeros(0, dtype=bool))
     stray: Ints = field(default_factory=lambda: np.zeros(0, dtype=np.intp))
 
 

@@ -1,10 +1,13 @@
 """A call's options, checked, as a request."""
 
+import warnings
 from collections import ChainMap
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import replace
+from difflib import get_close_matches
+from functools import partial, wraps
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -12,7 +15,7 @@ import pandas as pd
 from hiersel.arrays import Ints
 from hiersel.data.sample import Sample, draw_sample
 from hiersel.data.table import Table
-from hiersel.errors import HierselError, caller, check_choice
+from hiersel.errors import HierselError, HierselWarning, caller, check_choice
 from hiersel.families import FAMILIES
 from hiersel.formula.expressions import Functions
 from hiersel.formula.specification import specify
@@ -29,6 +32,8 @@ MAX_LAMBDAS = 10_000
 PER_ROW = ("weights", "counts")
 """The options of a sample that are a column's name, or a value for each row."""
 
+Parameters = ParamSpec("Parameters")
+Result = TypeVar("Result")
 Options = Mapping[str, Any]
 Method = tuple[Callable[..., Trace], str, tuple[str, ...]]
 """A solver, its title, and notes for the summary."""
@@ -38,6 +43,24 @@ def caller_scope() -> Functions:
     """The names that the code which called hiersel can see. A formula's functions are looked for there."""
     frame = caller()[0]
     return ChainMap(frame.f_locals, frame.f_globals)
+
+
+def check_options(call: str, given: Iterable[str], known: Collection[str]) -> None:
+    for name in set(given).difference(known, ("formula", "data")):
+        near = get_close_matches(name, known, n=1)
+        advice = f"Did you mean {near[0]!r}? " if near else ""
+        raise HierselError(f"{call} has no option {name!r}. {advice}Its options are {', '.join(known)}.")
+
+
+def with_clear_options(call: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
+    """Refuse an unknown keyword by listing the known ones, which Python's own TypeError does not."""
+
+    @wraps(call)
+    def checked(*arguments: Parameters.args, **options: Parameters.kwargs) -> Result:
+        check_options(call.__name__, options, call.__kwdefaults__ or {})
+        return call(*arguments, **options)
+
+    return checked
 
 
 def check_count(option: str, value: Any, least: int) -> int:
@@ -59,7 +82,9 @@ def read_sample(
     check_choice("family", options["family"], FAMILIES)
     check_choice("hierarchy", options["hierarchy"], ("strong", "weak", "none"))
     check_choice("squares", options["squares"], (True, False))
-    table = Table.of(data)
+    # Files of format 1 record no such option.
+    check_choice("missing", missing := options.get("missing", "drop"), ("available", "drop"))
+    table, *others = map(Table.of, data if isinstance(data, list | tuple) and data else [data])
     specification = specify(
         formula,
         table,
@@ -71,7 +96,25 @@ def read_sample(
         ],
         scope=caller_scope() if scope is None else scope,
     )
-    return draw_sample(specification, table, FAMILIES[options["family"]], *map(options.get, PER_ROW))
+
+    def draw(table: Table) -> Sample:
+        family, drops = FAMILIES[options["family"]], missing == "drop" or bool(others)
+        return draw_sample(specification, table, family, options["weights"], options.get("counts"), drops)
+
+    sample = draw(table)
+    return replace(sample, imputations=tuple(_imputation(sample, draw, each) for each in others))
+
+
+def _imputation(first: Sample, draw: Callable[[Table], Sample], table: Table) -> Sample:
+    table.require(first.specification.columns)
+    with warnings.catch_warnings(action="ignore", category=HierselWarning):  # the first gave them
+        sample = draw(table)
+    if not np.array_equal(sample.table.places, first.table.places):
+        raise HierselError(
+            "A list of frames stands for imputations of one table, but these do not have the same complete "
+            "rows. To fit different rows together, concatenate them."
+        )
+    return sample
 
 
 def read_folds(sample: Sample, folds: Any) -> int | Ints:

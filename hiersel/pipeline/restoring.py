@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from hiersel.data.blocks import read_blocks
 from hiersel.data.table import Table
 from hiersel.errors import HierselError
 from hiersel.formula.expressions import Functions
@@ -22,7 +23,7 @@ def with_rows(fit: AnyFit, data: Any, given: Options, functions: Functions | Non
 
     `given` has those of the options in `PER_ROW` that were vectors.
     """
-    path, table = fit.path, Table.of(data).detached()
+    path, table = fit.path, Table.of(data[0] if isinstance(data, list | tuple) else data).detached()
     metadata, options = path.metadata, dict(path.metadata.options)
     for name in PER_ROW:
         if given.get(name) is not None:
@@ -38,10 +39,16 @@ def with_rows(fit: AnyFit, data: Any, given: Options, functions: Functions | Non
     for source in sources:
         schema.check_plain(source)
     sample = read_sample(metadata.formula, table, options, scope=schema.find_functions(sources, scope))
+    sample = sample.within(sample.complete(j for j in path.coding.variables if j < len(written.sources)))
+    if options.get("missing") == "available":
+        sample = replace(sample, excluded=read_blocks(replace(sample, is_resample=True)).filled)
     family = sample.family
     standard = path.coding.standard(path.coding.variables, sample.table)
     deviance = family.as_given(family.deviance(fit.model.link(standard, len(sample)) - family.origin))
-    is_same = np.isclose(deviance, fit.record.deviance, rtol=1e-5, atol=1e-8 * abs(metadata.null_deviance))
+    # A pooled deviance is no one imputation's.
+    is_same = "imputations" in options or np.isclose(
+        deviance, fit.record.deviance, rtol=1e-5, atol=1e-8 * abs(metadata.null_deviance)
+    )
     if (
         not is_same
         or family.rows != metadata.nobs

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from hiersel.arrays import Floats, Ints
+from hiersel.arrays import Bools, Floats, Ints
 from hiersel.columns.aliases import find_aliases
 from hiersel.columns.design import Design
 from hiersel.columns.storage import Columns
 from hiersel.columns.usable import Usable, usable_terms
-from hiersel.data.sample import Sample, read_blocks
+from hiersel.data.blocks import read_blocks
+from hiersel.data.sample import Sample
 from hiersel.data.variables import Variable
 from hiersel.errors import HierselError, counted, listing
 from hiersel.formula.dates import as_days
@@ -57,12 +58,21 @@ class Request:
     weighs_evidence: bool = False
     policy: Policy = POLICY
 
+    @property
+    def picker(self) -> str:
+        """What picks the step. Imputations are pooled after their folds, so then AIC stands in for those."""
+        return "aic" if self.sample.imputations and self.criterion in VALIDATION_CRITERIA else self.criterion
+
+    def on(self, sample: Sample) -> "Request":
+        """The same search of a sample whose rows are among these."""
+        rows = np.searchsorted(self.sample.table.places, sample.table.places)
+        return replace(
+            self, sample=sample, folds=self.folds if isinstance(self.folds, int) else self.folds[rows]
+        )
+
     def repeated(self) -> "Request":
         """The same search with a row for each count."""
-        if self.sample.response.counts is None:
-            return self
-        folds = self.folds if isinstance(self.folds, int) else self.folds[self.sample.copies()]
-        return replace(self, sample=self.sample.repeated(), folds=folds)
+        return self if self.sample.response.counts is None else self.on(self.sample.repeated())
 
     def take(self, rows: Ints) -> "Request":
         """The same search of some of the rows, as one quiet task among many."""
@@ -77,6 +87,7 @@ class Prepared:
     problem: Problem
     variables: Mapping[int, Variable]
     usable: Usable
+    filled: Bools
 
 
 def prepare(sample: Sample, policy: Policy = POLICY, curves: bool = False, **settings: Any) -> Prepared:
@@ -85,16 +96,31 @@ def prepare(sample: Sample, policy: Policy = POLICY, curves: bool = False, **set
     columns = Columns(blocks.values, blocks.starts, blocks.codes, family.weights)
     design = Design(columns, specification.forced, family.response.observations, policy.rare_rows)
     usable = usable_terms(design, specification.graph)
+    graph = usable.graph
+    if sample.excluded is not None:
+        graph = graph.restricted(
+            sample.excluded.astype(np.intp), lambda parts: not any(kind for kind, _ in parts)
+        )
     varying = [term for term in specification.forced if columns.ranks[list(term)].all()]
     forced = frozenset(term for term in varying if not isinstance(term, Curve) and design.basis(term).rank)
     named = [j for j in specification.curved if columns.ranks[j] and len(design.tally(j)[0]) > 2]
     fixed = [j for j in sorted(named) if Curve(j) in specification.forced]
-    curved = usable.graph.squares & curves
+    curved = graph.squares & curves
     curved[named], curved[[*fixed, *specification.uncurved]] = True, False
     problem = Problem(
-        design, family, usable.graph, specification.hierarchy, forced, policy, curved, **settings
+        design,
+        family,
+        graph,
+        specification.hierarchy,
+        forced,
+        policy,
+        curved,
+        offered=usable.graph,
+        **settings,
     )
-    return Prepared(settle_forced_curves(with_overdispersion(problem), fixed), blocks.variables, usable)
+    return Prepared(
+        settle_forced_curves(with_overdispersion(problem), fixed), blocks.variables, usable, blocks.filled
+    )
 
 
 def trace(request: Request, is_fold: bool = False) -> Path:
@@ -157,13 +183,13 @@ def assemble(request: Request, prepared: Prepared, found: Trace) -> Path:
             term: coding.raw_columns(term, raw) @ design.share for term in in_order(with_ancestors(terms))
         }
         coding = replace(coding, centres=centres)
-    training = Training(sample, standard)
+    training = Training(sample, standard, prepared.filled)
     if not sample.is_resample:
         training = replace(
             training, stray=design.columns.stray_rows(problem.policy.stray_share, problem.policy.few_rows)
         )
     metadata = _metadata(request, prepared, terms, found.notes)
-    return Path(tuple(steps), coding, problem.graph, metadata, found.validation, training)
+    return Path(tuple(steps), coding, prepared.usable.graph, metadata, found.validation, training)
 
 
 def _quantiles(sample: Sample, design: Design, variables: Mapping[int, Variable]) -> dict[int, Floats]:
@@ -190,10 +216,10 @@ def _metadata(
     request: Request, prepared: Prepared, terms: Collection[Term], notes: Sequence[str]
 ) -> Metadata:
     sample, problem = request.sample, prepared.problem
-    specification, graph, classes = sample.specification, problem.graph, sample.response.classes
+    specification, graph, classes = sample.specification, prepared.usable.graph, sample.response.classes
     assert specification.response is not None
     response = Variable(specification.response)
-    aliases = {} if sample.is_resample else find_aliases(problem.design, graph, terms)
+    aliases = {} if sample.is_resample else find_aliases(problem.design, problem.graph, terms)
     squares = int(graph.squares.sum())
     return Metadata(
         specification.formula,

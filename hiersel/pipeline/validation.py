@@ -12,6 +12,8 @@ from hiersel.errors import warn
 from hiersel.model.path import Path
 from hiersel.parallel.tasks import Progress, run_tasks
 from hiersel.pipeline.folds import held_out_rows, other_rows
+from hiersel.pipeline.gaps import on_available_rows
+from hiersel.pipeline.imputations import pool
 from hiersel.pipeline.tracing import Request, trace
 from hiersel.search.criteria import VALIDATION_CRITERIA
 from hiersel.search.problem import Validation
@@ -20,9 +22,18 @@ from hiersel.terms.marginality import variables_in
 
 def search(request: Request) -> Path:
     """Trace the path, and cross-validate it if the criterion asks for that. `Path.best` then picks a step."""
-    path = trace(request)
+    if others := request.sample.imputations:
+        paths = [
+            search(replace(request, sample=each))
+            for each in (replace(request.sample, imputations=()), *others)
+        ]
+        return pool(request, [path.steps[path.best(request.criterion)] for path in paths])
+    return on_available_rows(request, _validated)
+
+
+def _validated(request: Request, path: Path) -> Path:
     if request.criterion in VALIDATION_CRITERIA and path.validation is None:
-        return replace(path, validation=cross_validate(request, path))
+        return replace(path, validation=cross_validate(request.on(path.rows("This").sample), path))
     return path
 
 
@@ -55,7 +66,13 @@ def _fold(shared: tuple[Request, list[int] | None], held: Ints) -> tuple[Floats,
 
 
 def held_out_losses(sample: Sample, held: Ints, path: Path, steps: Sequence[int]) -> Floats:
-    """The deviance of some rows at each of some steps of a path that was fitted without them."""
+    """The deviance of some rows at each of some steps of a path that was fitted without them.
+
+    A gap, like a level that the path never saw, is taken at the average.
+    """
+    if others := sample.imputations:
+        each = [held_out_losses(one, held, path, steps) for one in (replace(sample, imputations=()), *others)]
+        return np.mean(each, axis=0)
     variables = variables_in(term for i in steps for term in path.steps[i].terms)
 
     def links_of(rows: Ints) -> Floats:

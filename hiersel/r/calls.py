@@ -10,7 +10,7 @@ from hiersel.pipeline.options import check_count, plain_options, read_folds, rea
 from hiersel.pipeline.tracing import Request
 from hiersel.r import peers, session
 from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
-from hiersel.selection import Criterion, run
+from hiersel.selection import Criterion, Missing, run
 
 
 def glmnet(
@@ -22,6 +22,7 @@ def glmnet(
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    missing: Missing = "available",
     criterion: Criterion = "cv",
     lambdas: Sequence[float] | None = None,
     folds: Any = 10,
@@ -61,6 +62,7 @@ def hiernet(
     family: Literal["gaussian", "binomial"] = "gaussian",
     hierarchy: Literal["weak", "strong"] = "weak",
     squares: bool = True,
+    missing: Missing = "available",
     criterion: Criterion = "cv",
     lambdas: Sequence[float] | None = None,
     folds: Any = 10,

@@ -19,13 +19,13 @@ from hiersel.fit import Fit
 from hiersel.model.printout import WIDTH
 from hiersel.parallel.tasks import Progress, run_tasks
 from hiersel.pipeline.folds import held_out_rows, other_rows
-from hiersel.pipeline.options import check_count, read_folds, read_sample
+from hiersel.pipeline.options import check_count, read_folds, read_sample, with_clear_options
 from hiersel.pipeline.tracing import Request
 from hiersel.pipeline.validation import held_out_losses, pool_losses
 from hiersel.terms.marginality import count_products, is_admitted
 
 METHODS = ("forward", "lasso", "convex", "glmnet", "hierNet")
-_SHARED = ("family", "force", "weights", "counts")
+_SHARED = ("family", "force", "weights", "counts", "missing")
 _MOST_TERMS_SHOWN = 20
 
 
@@ -78,6 +78,7 @@ class Comparison:
         )
 
 
+@with_clear_options
 def compare(
     formula: str,
     data: Any,
@@ -90,6 +91,7 @@ def compare(
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    missing: selection.Missing = "available",
     options: Mapping[str, Mapping[str, Any]] | None = None,
     seed: int | None = 0,
     n_jobs: int | None = None,
@@ -122,7 +124,14 @@ def compare(
     {'forward': True, 'lasso': True}
     """
     chosen, options = _read_methods(methods, options or {})
-    shared = {"family": family, "squares": squares, "force": force, "weights": weights, "counts": counts}
+    shared = {
+        "family": family,
+        "squares": squares,
+        "force": force,
+        "weights": weights,
+        "counts": counts,
+        "missing": missing,
+    }
     # Here every fault in the formula or the data is raised, and every warning about them given, once.
     sample = read_sample(formula, data, shared | {"hierarchy": hierarchy or "strong"}, (folds,))
     sample = sample if counts is None else sample.repeated()

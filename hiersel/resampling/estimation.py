@@ -7,21 +7,16 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 
-from hiersel.arrays import Floats, Ints, starts_of
+from hiersel.arrays import Floats, Ints
 from hiersel.columns.basis import Basis, standardise
 from hiersel.columns.curves import place_knots
-from hiersel.columns.design import Design
-from hiersel.columns.storage import Columns
 from hiersel.data.sample import Sample
 from hiersel.data.variables import Variable
 from hiersel.model.coding import Coding
 from hiersel.model.model import Model
+from hiersel.pipeline.estimating import fit_columns
 from hiersel.resampling.sandwich import UNTESTABLE, Sandwich, Test, orthogonal_part
 from hiersel.search.algebra import inverse_root
-from hiersel.search.policy import POLICY
-from hiersel.search.problem import Problem
-from hiersel.search.refit import refit, refitted_step
-from hiersel.terms.graph import TermGraph
 from hiersel.terms.marginality import Curve, Term, variables_in
 
 
@@ -55,14 +50,21 @@ class Fitted:
     def _test(self, contrasts: Floats) -> Test:
         return self.sandwich.test(orthogonal_part(contrasts, self.aliased) @ self.to_coefs, self.coefs)
 
+    def raw(self, places: Sequence[int]) -> tuple[Floats, Floats]:
+        """Some coefficients on the data's own scale, and their covariance."""
+        rows = self.to_raw[places] @ self.to_coefs
+        return rows @ self.coefs, rows @ self.sandwich.covariance @ rows.T
+
+    def places_of(self, j: int) -> list[int]:
+        return [i for term, own in self.columns_of.items() if j in term for i in own]
+
     def test_term(self, term: Term) -> Test:
         """That all the term's coefficients are zero, on the data's own scale."""
         return self._test(self.to_raw[self.columns_of[term]])
 
     def test_variable(self, j: int) -> Test:
         """That all the terms with variable j are zero. This is one hypothesis in every coding."""
-        columns = [i for term, own in self.columns_of.items() if j in term for i in own]
-        return self._test(np.eye(len(self.to_raw))[columns])
+        return self._test(np.eye(len(self.to_raw))[self.places_of(j)])
 
     def coefficients(self, term: Term) -> list[Coefficient]:
         found = []
@@ -74,30 +76,26 @@ class Fitted:
         return found
 
 
-def estimate(sample: Sample, variables: Mapping[int, Variable], terms: Sequence[Term], units: Ints) -> Fitted:
-    """Fit some terms, which must be in order and include their parents. `units` number the rows' groups."""
+def estimate(
+    sample: Sample,
+    variables: Mapping[int, Variable],
+    terms: Sequence[Term],
+    units: Ints,
+    first: Sample | None = None,
+) -> Fitted:
+    """Fit some terms, which must be in order and include their parents. `units` number the rows' groups.
+
+    An imputation's curves have the knots of the `first`.
+    """
     family = sample.family
-    coding, standard = _centred(sample, variables, terms, family.weights / family.total)
+    coding, standard = _centred(sample, variables, terms, family.weights / family.total, first or sample)
     blocks = [coding.columns(term, standard) for term in terms]
     columns = np.concatenate(blocks)
     model = Model(type(family), coding, terms, np.zeros(len(columns)), 0)
 
-    # As one forced variable, the columns are orthonormalised together, and what is aliased falls away.
-    whole = frozenset({(0,)})
-    design = Design(
-        Columns(columns.copy(), starts_of([len(columns)]), {}, family.weights), whole, family.repeats, 0
-    )
-    problem = Problem(
-        design,
-        family,
-        TermGraph(np.zeros(1, np.intp), frozenset({((0, 1),)})),
-        "none",
-        whole,
-        POLICY,
-        np.zeros(1, bool),
-    )
-    fit = refit(problem, whole)
-    step, X = refitted_step(fit, problem.criteria()), design.columns.block(0)
+    fit, step = fit_columns(family, columns)
+    design = fit.problem.design
+    X = design.columns.block(0)
     eta = step.coefs @ X + (step.intercept - family.origin)
 
     local = family.quadratic(X, eta)
@@ -128,7 +126,7 @@ def estimate(sample: Sample, variables: Mapping[int, Variable], terms: Sequence[
 
 
 def _centred(
-    sample: Sample, learnt: Mapping[int, Variable], terms: Sequence[Term], share: Floats
+    sample: Sample, learnt: Mapping[int, Variable], terms: Sequence[Term], share: Floats, first: Sample
 ) -> tuple[Coding, dict[int, Floats]]:
     """A coding that keeps every raw column, even of a level that these rows lack, and the columns in it."""
     specification = sample.specification
@@ -141,10 +139,12 @@ def _centred(
             means, factors = standardise(standard[term[0]], share)
             bases[term] = Basis(means, np.diag(np.where(factors > 0, factors, 1)))
         elif isinstance(term, Curve):  # these rows place the knots, as their response has no part in that
-            values, counts = np.unique(standard[term[0]], return_counts=True)
-            own = place_knots(values, counts, term.df) if len(values) > 1 else np.linspace(-1, 1, term.df + 1)
+            values, counts = np.unique(
+                variables[term[0]].replay(first.table, specification.functions), return_counts=True
+            )
+            own = place_knots(values, counts, term.df) if len(values) > 1 else values + np.arange(term.df + 1)
             knots[term], bases[term] = (
-                bases[term[:1]].restore(own[None])[0],
+                own,
                 Basis(np.zeros(term.df), np.eye(term.df)[1:]),
             )
         else:

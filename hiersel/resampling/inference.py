@@ -17,6 +17,7 @@ from hiersel.model.printout import Printed, Section
 from hiersel.parallel.tasks import Progress, run_tasks
 from hiersel.pipeline.options import check_share
 from hiersel.resampling.estimation import Coefficient, estimate
+from hiersel.resampling.rubin import Pooled
 from hiersel.resampling.sandwich import Test
 from hiersel.resampling.splitting import Splitter, read_count
 from hiersel.terms.marginality import Term, TermSet, in_order, nominal, parents, variables_in, with_ancestors
@@ -183,12 +184,18 @@ def infer(
 
 def _split(splitter: Splitter, number: int, alone: bool = False) -> _Split:
     first, second = splitter.split(number)
-    selected, held_out = splitter.select(first, alone), second if alone else None
-    if not selected:
-        return _Split(selected, {}, {}, {}, held_out)
+    selected, sample = splitter.select(first, alone), splitter.request.sample
+    second = second[sample.complete(variables_in(selected))[second]]
+    held_out = second if alone else None
+    if not selected or not sample.family.can_fit(second):
+        return _Split(frozenset(), {}, {}, {}, held_out)
     # Without its parents a product would be tested at one arbitrary centring.
-    terms = in_order(with_ancestors(selected))
-    fitted = estimate(splitter.request.sample.take(second), splitter.variables, terms, splitter.units[second])
+    terms, part = in_order(with_ancestors(selected)), sample.take(second)
+    fits = [
+        estimate(each, splitter.variables, terms, splitter.units[second], part)
+        for each in (part, *part.imputations)
+    ]
+    fitted = Pooled(fits) if part.imputations else fits[0]
     return _Split(
         frozenset(map(nominal, selected)),
         {nominal(term): fitted.test_term(term) for term in terms},
@@ -239,7 +246,7 @@ def _from_one(splitter: Splitter, split: _Split, level: float) -> Inference:
             f"{unit}. Joint tests use what is left. Merge rare levels, or limit the model with max_terms."
         )
     errors = "cluster-robust" if splitter.is_grouped else "sandwich"
-    rows = f"{len(sample) - len(held_out):,} rows to select, {len(held_out):,} to estimate"
+    rows = f"{len(splitter.split(0)[0]):,} rows to select, {len(held_out):,} to estimate"
     return Inference(
         _frame("term", terms, [*_ESTIMATES, "df", "p_value"]),
         _frame("variable", variables, ["df", "p_value"]),
@@ -262,6 +269,8 @@ def _all_notes(sample: Sample, splits: Sequence[_Split], own: list[str]) -> list
     )
     empty = "No term was selected, so there is nothing to test. That is no evidence against an effect."
     notes = [*[coding] * (order > 1), *own] if order else [empty]
+    if sample.imputations:
+        notes.append(f"The {len(sample.imputations) + 1} imputations are pooled by Rubin's rules.")
     if count := sum(split.is_separated for split in splits):
         notes.append(
             f"The outcome is perfectly separated in {where(count)}. The estimates there are Firth's, and "

@@ -10,7 +10,8 @@ import pandas as pd
 
 from hiersel import selection
 from hiersel.arrays import Ints
-from hiersel.data.sample import Sample, read_blocks
+from hiersel.data.blocks import read_blocks
+from hiersel.data.sample import Sample
 from hiersel.data.variables import Variable
 from hiersel.errors import HierselError, counted
 from hiersel.families.base import MIN_ROWS
@@ -76,7 +77,7 @@ class Splitter:
             order = np.random.default_rng(self.entropy).permutation(units.max() + 1)
             request = replace(request, folds=order[units] % request.folds)
         path = search(request)
-        return frozenset(path.steps[path.best(request.criterion)].terms)
+        return frozenset(path.steps[path.best(request.picker)].terms)
 
     def facts(self) -> Iterator[tuple[str, str]]:
         """The opening lines of a printout."""

@@ -58,7 +58,12 @@ def answer(name: str, arguments: Values, spelling: Values) -> Values:
         warnings.simplefilter("always", HierselWarning)
         try:
             if "data" in arguments:
-                arguments["data"] = arguments["data"] and read_data(**arguments["data"])
+                sent = arguments["data"]
+                arguments["data"] = (
+                    [read_data(**each) for each in sent]
+                    if isinstance(sent, list)
+                    else sent and read_data(**sent)
+                )
             if "options" in arguments:
                 arguments["options"] = read_option(arguments["options"] or {})
             result["value"] = getattr(Calls(speller), name)(**arguments)

@@ -12,7 +12,6 @@ import pandas as pd
 from hiersel.data.table import Table
 
 _ADVICE = {
-    "dropna()": "na.omit()",
     "pandas.to_datetime()": "as.Date()",
     "hiersel.convex": 'method = "convex"',
     "hiersel.lasso": 'method = "lasso"',

@@ -46,6 +46,8 @@ class Policy:
     # Missing values
     joint_rows: float = 0.5
     """Variables with gaps are tried together while that keeps this share of the rarest one's rows."""
+    gap_rounds: int = 4
+    """How many times the search may propose such variables, or drop them, and start again on their rows."""
 
     # The warning of stray rows
     few_rows: int = 3

@@ -4,6 +4,11 @@
 # unevaluated `weights`, `subset` and `groups`. Returns the text and options for Python, the `frame` that
 # they refer to, and the `calls` behind its computed columns.
 prepare <- function(formula, data, extras, na.action, options, env) {
+  if (inherits(data, "mids")) data <- unclass(mice::complete(data, "all"))
+  if (length(data) && !is.data.frame(data) && is.list(data) && all(vapply(data, is.data.frame, NA))) {
+    models <- lapply(data, function(each) prepare(formula, each, extras, na.action, options, env))
+    return(c(models[[1]], list(imputations = unname(lapply(models[-1], `[[`, "frame")))))
+  }
   formula <- as_formula(formula, env)
   if (length(formula) != 3) refuse("The formula has no response. Write it as y ~ ...")
   if (!is.null(data) && !is.list(data)) {
@@ -46,7 +51,7 @@ prepare <- function(formula, data, extras, na.action, options, env) {
   }
   if (!is.null(per_row$subset)) frame <- take_subset(frame, per_row$subset)
   row_names <- rownames(frame)
-  # Left to itself, Python drops incomplete rows as na.omit() does, and says which columns are to blame.
+  # Left to itself, Python keeps every row that the selected model can use, and says which those are.
   if (!identical(getOption("na.action"), "na.omit")) na.action <- na.action %||% getOption("na.action")
   if (!is.null(na.action) && anyNA(frame)) frame <- match.fun(na.action)(frame)
   na_class <- oldClass(attr(frame, "na.action")) %||% "omit"
@@ -122,6 +127,10 @@ split_survival <- function(frame, name) {
   frame[["(time)"]] <- unname(response[, "time"])
   frame[["(event)"]] <- unname(response[, "status"])
   frame
+}
+
+send_all <- function(model) {
+  if (length(model$imputations)) lapply(c(list(model$frame), model$imputations), send) else send(model$frame)
 }
 
 # Every column travels as doubles in one matrix. That is quick for thousands of columns, and keeps an

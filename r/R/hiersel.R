@@ -9,7 +9,7 @@ hiersel <- function(formula, data = NULL, method = "forward", family = gaussian(
   model <- prepare(formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
   found <- python(
     "fit",
-    method = method, formula = model$text, data = send(model$frame), options = model$options,
+    method = method, formula = model$text, data = send_all(model), options = model$options,
     spelling = model$spelling
   )
   new_fit(found, model, match.call())

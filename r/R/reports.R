@@ -27,7 +27,7 @@ compare <- function(formula, data = NULL, methods = NULL, folds = 5, family = ga
   model <- prepare(formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
   found <- python(
     "compare",
-    formula = model$text, data = send(model$frame), options = model$options, spelling = model$spelling
+    formula = model$text, data = send_all(model), options = model$options, spelling = model$spelling
   )
   # Each fit gets the call that would make it, for print() and update().
   call <- match.call()
@@ -45,7 +45,7 @@ analyse <- function(name, formula, data, extras, na.action, options, env) {
   model <- prepare(formula, data, extras, na.action, options, env)
   found <- python(
     "analyse",
-    name = name, formula = model$text, data = send(model$frame), options = model$options, spelling = model$spelling
+    name = name, formula = model$text, data = send_all(model), options = model$options, spelling = model$spelling
   )
   new_report(found, name)
 }

@@ -22,7 +22,7 @@ def test_a_released_file_opens_whole(name, tmp_path):
     assert fit.params.to_dict() == pytest.approx(expected["params"])
     links = [fit.at(step).predict(rows, "link") for step in range(len(fit.path))]
     np.testing.assert_allclose(links, expected["links"], atol=1e-9)
-    np.testing.assert_allclose(fit.path.table[fit.criterion], expected["criterion"])
+    np.testing.assert_allclose(fit.path.values(fit.criterion), expected["criterion"])
     if fit.family == "cox":
         np.testing.assert_allclose(fit.predict(rows, "survival", times=[0.5]), expected["survival"])
     fit.save(tmp_path / name)
