@@ -61,7 +61,7 @@ def test_a_sparse_variable_does_not_buy_its_way_in_by_shedding_hard_rows():
 
 
 def test_a_sparse_variable_that_matters_is_selected():
-    assert rate(lambda seed: sparse(seed, 2).terms == ["x1", "x3"]) >= 0.85
+    assert rate(lambda seed: {"x1", "x3"} <= set(sparse(seed, 2).terms)) >= 0.95
 
 
 def under(policy, data):
@@ -73,7 +73,11 @@ def test_variables_that_hardly_share_a_row_are_not_tried_together():
     data.loc[:195, "x1"], data.loc[202:, "x2"] = np.nan, np.nan
     assert (fit := under(Policy(), data)).terms == ["x1", "x3"]
     assert fit.nobs == 204
-    assert under(Policy(joint_rows=0), data).terms != ["x1", "x3"]
+    # Together they have six rows, where both fail, which costs rounds.
+    assert [under(Policy(joint_rows=share, gap_rounds=1), data).terms for share in (0.5, 0)] == [
+        fit.terms,
+        ["x3"],
+    ]
 
 
 def test_a_proposal_that_fails_on_its_own_rows_makes_way_for_another():
