@@ -18,7 +18,7 @@ test_that("every step equals lm on its formula, with factors and missing values"
   data <- births(gaps = TRUE)
   for (hierarchy in c("strong", "weak")) {
     expect_warning(
-      fit <- hiersel(bwt ~ (. - low)^2, data, hierarchy = hierarchy, criterion = "aic"),
+      fit <- hiersel(bwt ~ (. - low)^2, data, hierarchy = hierarchy, criterion = "aic", missing = "drop"),
       "4 rows of 189",
       class = "hiersel_warning"
     )

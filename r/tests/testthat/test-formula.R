@@ -14,7 +14,7 @@ test_that("R's functions and the user's own mean what they mean in R", {
 
 test_that("a square is a child of its variable", {
   expect_equal(hiersel(mpg ~ I(log(hp)^2), mtcars, force = ~ I(log(hp)^2))$terms, c("log(hp)", "I(log(hp)^2)"))
-  expect_equal(hiersel(mpg ~ poly(disp, 2), mtcars, criterion = "aic")$terms, c("disp", "I(disp^2)"))
+  expect_equal(hiersel(mpg ~ poly(disp, 2), mtcars, criterion = "aic", curves = FALSE)$terms, c("disp", "I(disp^2)"))
   expect_equal(hiersel(mpg ~ I((wt - 1)^2), mtcars)$terms, "I((wt - 1)^2)")
 })
 
