@@ -9,7 +9,8 @@
 \title{Methods for a fit, and the other steps of its path}
 \description{
 \code{at} gives the fit at another step of the same search. \code{coef} has the names and contrasts that
-\code{\link{lm}} gives \code{formula(fit)}, the selected model. \code{fitted}, \code{nobs}, \code{logLik},
+\code{\link{lm}} gives \code{formula(fit)}, the selected model, in which a curve is a call of
+\code{splines::ns}. \code{fitted}, \code{nobs}, \code{logLik},
 \code{AIC}, \code{deviance} and \code{labels} work too. There are no standard errors or p-values, since selection
 invalidates them: see \code{\link{infer}}.
 }
@@ -26,7 +27,8 @@ at(fit, step = NULL, criterion = NULL)
 \item{fit, object}{The result of \code{\link{hiersel}}.}
 \item{step}{A step of \code{fit$path}, from 0. Negative steps count from the end.}
 \item{criterion}{Picks a step in place of \code{step}, such as \code{"bic"} or \code{"cv"}.}
-\item{newdata}{Rows with the columns that the selected terms need. A missing value gives \code{NA}.}
+\item{newdata}{Rows with the columns that the selected terms need. A missing value gives \code{NA}, and so
+  does a cell of factors that had no training rows.}
 \item{type}{As for \code{\link{glm}}. For a Cox model \code{"response"} is the risk relative to the average
   linear predictor, \code{"survival"} is the chance of surviving past each of \code{times}, and the residuals
   are martingale residuals. A Gaussian fit's residuals are by default those of \code{\link{lm}}.}

@@ -5,7 +5,8 @@
 \description{
 Finds the main effects and interactions that matter, among up to billions of terms. An interaction is in the
 model only with its parents, so the answer does not change when a predictor is shifted or rescaled, or a
-factor gets another reference level.
+factor gets another reference level. By default a product is kept only if it holds beside curves in the
+predictors and under uneven noise: see \code{\link{evidence}}.
 }
 \usage{
 hiersel(formula, data = NULL, method = "forward", family = gaussian(),
@@ -14,13 +15,17 @@ hiersel(formula, data = NULL, method = "forward", family = gaussian(),
 \arguments{
 \item{formula}{The terms on offer, such as \code{y ~ .^2}, \code{y ~ treatment * .} or
   \code{y ~ (x1 + ... + x500)^2}. It is never expanded. R computes the calls in it, as for \code{\link{lm}}.}
-\item{data}{A data frame or tibble. If it is given, every bare name in the formula must be one of its columns.}
+\item{data}{A data frame or tibble. If it is given, every bare name in the formula must be one of its columns.
+  A \code{Date}, \code{POSIXct} or \code{difftime} is a number of days, and its coefficient is named as in
+  \code{formula(fit)}.}
 \item{method}{\code{"forward"} for forward selection, \code{"lasso"} for a lasso path whose candidates grow
   under marginality, or \code{"convex"} for the hierarchical lasso. \code{"glmnet"} and \code{"hierNet"} run
   those packages on the same formula.}
 \item{family}{\code{gaussian()}, \code{binomial()} or \code{poisson()}, with the default link; or \code{"cox"}
   for a response \code{Surv(time, event)}.}
-\item{weights, subset}{As for \code{\link{lm}}. A row of zero weight is left out.}
+\item{weights, subset}{As for \code{\link{lm}}. A row of zero weight is left out. Weights are relative: their
+  scale never changes the selection.}
+\item{counts}{How many times each row was observed. The fit is that of the repeated rows.}
 \item{na.action}{By default incomplete rows are dropped with a warning, and losing over half is an error. Give
   \code{na.omit} or \code{na.exclude} to drop them silently.}
 \item{...}{The options below, by name.}
@@ -31,6 +36,8 @@ hiersel(formula, data = NULL, method = "forward", family = gaussian(),
   (\code{"weak"}) or \code{"none"}.}
 \item{\code{squares}}{By default the square of each crossed numeric predictor is offered too. With
   \code{FALSE} the terms are exactly R's.}
+\item{\code{curves}}{By default forward and lasso offer a natural spline, \code{s(x)}, wherever a square is
+  offered. \code{FALSE} gives the pure quadratic model.}
 \item{\code{force}}{Terms that are always in, with their parents: \code{~ age + sex}.}
 \item{\code{criterion}}{What picks the step: \code{"ebic"}, \code{"bic"}, \code{"aic"}, \code{"gic"},
   \code{"cv"} or \code{"cv1se"}. The default is \code{"ebic"} for forward and lasso, and otherwise \code{"cv"}.}
@@ -54,7 +61,7 @@ An object of class \code{"hiersel"}, with the usual \link[=hiersel-methods]{meth
 selected terms, \code{path} is a data frame with a row for each step of the search, and \code{step} is the one
 chosen. Like an \code{lm} fit it holds its data, and survives \code{\link{saveRDS}}.
 }
-\seealso{\code{\link{explore}}, \code{\link{compare}}, \code{\link{infer}}, \code{\link{importance}}}
+\seealso{\code{\link{evidence}}, \code{\link{explore}}, \code{\link{compare}}, \code{\link{infer}}, \code{\link{importance}}}
 \examples{
 fit <- hiersel(log(mpg) ~ .^2, data = mtcars)
 summary(fit)
