@@ -15,6 +15,8 @@ MODULES = [
     "diagnostics",
     "scaling",
     "recovery",
+    "products",
+    "search",
     "inference",
 ]
 

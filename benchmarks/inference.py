@@ -82,7 +82,7 @@ def population_coefficients(terms: list[str], X: np.ndarray, scenario: Scenario)
 
 def naive(data: pd.DataFrame, scenario: Scenario) -> pd.DataFrame:
     """Select on all rows, refit on the same rows, and believe the refit."""
-    terms = hiersel.forward("y ~ .^2", data, family=scenario.family, criterion="aic").terms
+    terms = hiersel.forward("y ~ .^2", data, family=scenario.family, criterion="aic", curves=False).terms
     model = sm.Logit if scenario.family == "binomial" else sm.OLS
     fit = model(data["y"].to_numpy(), columns_of(terms, data[NAMES].to_numpy().T).T).fit(disp=False)
     values = np.column_stack([fit.conf_int(), fit.pvalues])[1:]
@@ -96,7 +96,7 @@ def measure(name: str, draws: int) -> list[dict[str, object]]:
     for seed in range(draws):
         data = draw(scenario, rng)
         split = hiersel.infer(
-            "y ~ .^2", data, family=scenario.family, criterion="aic", groups=groups, seed=seed
+            "y ~ .^2", data, family=scenario.family, criterion="aic", curves=False, groups=groups, seed=seed
         )
         for method, table in (("infer", split.table), ("naive refit", naive(data, scenario))):
             truth = population_coefficients(table.index.tolist(), population, scenario)

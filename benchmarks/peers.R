@@ -36,6 +36,20 @@ glinternet_path <- function(X, y, ...) {
   list(seconds = run$seconds, interactions = NROW(tail(run$value$activeSet, 1)[[1]]$contcont))
 }
 
+# The products in the model that the package chooses, as a row of two column numbers for each. Neither is timed.
+RAMP_pairs <- function(X, y) {
+  products <- as.character(RAMP::RAMP(X, y)$interInd)
+  list(seconds = NA, pairs = lapply(regmatches(products, gregexpr("[0-9]+", products)), as.integer))
+}
+
+# The one-standard-error rule is the stricter of glinternet's two.
+glinternet_pairs <- function(X, y) {
+  set.seed(1)
+  fit <- glinternet::glinternet.cv(X, y, rep(1, ncol(X)), nFolds = 5, nLambda = 20)
+  pairs <- fit$glinternetFit$activeSet[[which.min(abs(fit$lambda - fit$lambdaHat1Std))]]$contcont
+  list(seconds = NA, pairs = lapply(seq_len(NROW(pairs)), function(i) pairs[i, ]))
+}
+
 hierNet_path <- function(X, y, ...) {
   run <- timed(function() hierNet::hierNet.path(X, y, ...))
   fit <- run$value

@@ -152,7 +152,7 @@ def overdispersion() -> Rows:
         row: dict[str, Any] = {"mean": mean}
         for method in (hiersel.forward, hiersel.lasso):
             found = selections(partial(_overdispersed, mean), method, family="poisson")
-            row[method.__name__] = np.mean([terms <= {"x1", "I(x1^2)"} for terms in found])
+            row[method.__name__] = np.mean([terms <= {"x1", "I(x1^2)", "s(x1)"} for terms in found])
         yield row
 
 
