@@ -15,7 +15,8 @@ hiersel(formula, data = NULL, method = "forward", family = gaussian(),
 \arguments{
 \item{formula}{The terms on offer, such as \code{y ~ .^2}, \code{y ~ treatment * .} or
   \code{y ~ (x1 + ... + x500)^2}. It is never expanded. R computes the calls in it, as for \code{\link{lm}}.}
-\item{data}{A data frame or tibble. If it is given, every bare name in the formula must be one of its columns.
+\item{data}{A data frame or tibble, a list of imputed ones, or a \code{mids} object.
+  If it is given, every bare name in the formula must be one of its columns.
   A \code{Date}, \code{POSIXct} or \code{difftime} is a number of days, and its coefficient is named as in
   \code{formula(fit)}.}
 \item{method}{\code{"forward"} for forward selection, \code{"lasso"} for a lasso path whose candidates grow
@@ -26,8 +27,8 @@ hiersel(formula, data = NULL, method = "forward", family = gaussian(),
 \item{weights, subset}{As for \code{\link{lm}}. A row of zero weight is left out. Weights are relative: their
   scale never changes the selection.}
 \item{counts}{How many times each row was observed. The fit is that of the repeated rows.}
-\item{na.action}{By default incomplete rows are dropped with a warning, and losing over half is an error. Give
-  \code{na.omit} or \code{na.exclude} to drop them silently.}
+\item{na.action}{Give \code{na.omit} or \code{na.exclude} to drop incomplete rows silently. By default they
+  are left to the option \code{missing}.}
 \item{...}{The options below, by name.}
 }
 \section{Options}{
@@ -38,6 +39,8 @@ hiersel(formula, data = NULL, method = "forward", family = gaussian(),
   \code{FALSE} the terms are exactly R's.}
 \item{\code{curves}}{By default forward and lasso offer a natural spline, \code{s(x)}, wherever a square is
   offered. \code{FALSE} gives the pure quadratic model.}
+\item{\code{missing}}{With \code{"available"}, the default, a model uses every row that is complete for its
+  own variables. \code{"drop"} drops all incomplete rows first, with a warning.}
 \item{\code{force}}{Terms that are always in, with their parents: \code{~ age + sex}.}
 \item{\code{criterion}}{What picks the step: \code{"ebic"}, \code{"bic"}, \code{"aic"}, \code{"gic"},
   \code{"cv"} or \code{"cv1se"}. The default is \code{"ebic"} for forward and lasso, and otherwise \code{"cv"}.}
