@@ -111,7 +111,7 @@ class _Judge:
         holds = is_sure or (
             test.holds(problem) and (is_paid or test.p_value < 0.05 / problem.graph.n_products)
         )
-        verdict = self._praise(term, estimate) if holds else self._blame(term, estimate, alone, test)
+        verdict = self._praise(term, estimate, test) if holds else self._blame(term, estimate, alone, test)
         if aliases := self.fit.path.metadata.aliases.get(self.name(term)):
             verdict += f"; it is aliased with {listing(aliases, len(aliases))}"
         return (
@@ -125,13 +125,12 @@ class _Judge:
             alone.p_value < CLOSE,
         )
 
-    def _praise(self, term: Term, estimate: Estimate) -> str:
-        if (
-            self.logged
-            and is_interaction(term)
-            and not weigh_in(refit(self.logged, estimate.model), term).holds(self.logged)
-        ):
-            return "holds, but vanishes on the log scale"
+    def _praise(self, term: Term, estimate: Estimate, test: Evidence) -> str:
+        if self.logged and is_interaction(term):
+            logged = weigh_in(refit(self.logged, estimate.model), term)
+            is_lost = logged.statistic < self.problem.policy.retained * test.statistic
+            if is_lost and not logged._replace(is_curved=True).holds(self.logged):
+                return "holds, but vanishes on the log scale"
         return "holds" if term in self.fit.record.terms else "holds, but adds too little to be selected"
 
     def _blame(self, term: Term, estimate: Estimate, alone: Evidence, test: Evidence) -> str:

@@ -1,7 +1,7 @@
 """Hao and Zhang's conditions for choosing main effects first and their products afterwards."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -117,7 +117,8 @@ def _products(problem: Problem, model: TermSet) -> list[Term]:
 
 def _overlooked(problem: Problem, model: TermSet) -> list[int]:
     """The model's variables that two-stage forward selection does not find."""
-    steps = forward_path(problem, lookahead=False, all_pairs=False, prune=True, two_stage=True).steps
+    published = replace(problem, curved=np.zeros_like(problem.curved), rejected=set(), weighs_evidence=False)
+    steps = forward_path(published, lookahead=False, all_pairs=False, prune=True, two_stage=True).steps
     best = min((step for step in steps if step.eligible), key=lambda step: step.scores["ebic"])
     return np.setdiff1d(main_variables(model), main_variables(best.terms)).tolist()
 

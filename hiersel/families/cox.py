@@ -160,6 +160,10 @@ class Cox(Family):
         cross = np.einsum("ij,ij->j", whitened, self._spread(means, risk, totals))
         return (h * squares - 2 * cross + self._spread(level, risk, totals)) / 2
 
+    def misfit(self, deviance: float) -> float:
+        """Without the constant that the weights' scale adds to a partial likelihood."""
+        return deviance / self.overdispersion
+
     def log_likelihood(self, deviance: float) -> float:
         return -self.as_given(deviance) / 2
 

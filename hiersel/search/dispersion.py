@@ -1,31 +1,38 @@
 """How much counts vary beyond their family, judged from a rich model and not from the one under test."""
 
 import copy
+import math
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc
 
 from hiersel.families.base import leverage
 from hiersel.search.forward.lookahead import scan_is_affordable
 from hiersel.search.forward.path import forward_path
-from hiersel.search.forward.restart import small_terms
 from hiersel.search.problem import Problem
 from hiersel.search.refit import Estimate, refit
+from hiersel.search.restart import MAX_TERMS, small_terms
 
 
 def with_overdispersion(problem: Problem) -> Problem:
     """The problem whose family has the overdispersion that is left by every term on offer.
 
-    If those are too many, it is that left by a quick search, which goes on while the estimate falls.
+    If the data are too few for those, it is that left by a quick search, which goes on while the value falls.
     """
     family, design = problem.family, problem.design
     if family.least_dispersion is None:
         return problem
-    if terms := small_terms(problem, problem.graph.size):
-        is_table = all(j in design.columns.codes or len(design.tally(j)[0]) < 3 for j, *_ in terms)
-        if is_table or len(design.stack(terms).values) < family.rows * 2 / 3:
-            return _dispersed(problem, _overdispersion(refit(problem, problem.forced.union(terms))))
+    terms = small_terms(problem, problem.graph.size)
+    if terms and problem.is_table:
+        return _dispersed(problem, _overdispersion(_enriched(refit(problem, problem.forced.union(terms)))))
+    if terms and len(design.stack(terms).values) < family.rows * 2 / 3:
+        value = _overdispersion(rich := refit(problem, problem.forced.union(terms)))
+        # With few events for each column, counted over the dispersion, it chases the wildest rows.
+        events = family.slopes(rich.eta)[1].sum() / value
+        if value == family.least_dispersion or events > problem.policy.events_per_column * rich.rank:
+            return _dispersed(problem, value)
     value, model = _overdispersion(refit(problem, problem.forced)), problem.forced
     all_pairs, hasty = (
         scan_is_affordable(problem.graph, design.n, problem.policy),
@@ -47,6 +54,25 @@ def with_overdispersion(problem: Problem) -> Problem:
         if value > 0.8 * before:
             break
     return _dispersed(problem, value)
+
+
+def _enriched(rich: Estimate) -> Estimate:
+    """A table's model with the associations of the next order, while they stand out from those above them."""
+    problem, cells = rich.problem, rich.problem.family.rows
+    factors = np.flatnonzero(problem.graph.mains).tolist()
+    for order in range(2, len(factors)):
+        terms = list(combinations(factors, order))
+        width = sum(math.prod(problem.design.columns.ranks[list(term)].tolist()) for term in terms)
+        if rich.rank + width > MAX_TERMS or _overdispersion(rich) == problem.family.least_dispersion:
+            break
+        richer = refit(problem, rich.model.union(terms), rich)
+        if df := richer.rank - rich.rank:
+            spare, fall = max(cells - richer.rank - 1, 1), rich.deviance - richer.deviance
+            ratio = fall / df / max(richer.deviance / spare, 1e-300)
+            if not fdtrc(df, spare, ratio) < problem.policy.dispersion_level:
+                break
+            rich = richer
+    return rich
 
 
 def _dispersed(problem: Problem, value: float) -> Problem:

@@ -155,7 +155,7 @@ def inflations(estimate: Estimate, terms: Sequence[Term]) -> dict[Term, float]:
     A term that is not a product is spared unless the ratio is well above one.
     """
     problem = estimate.problem
-    if not terms or not problem.family.is_unbounded or estimate.is_exact:
+    if not terms or not problem.family.is_unbounded or problem.is_table or estimate.is_exact:
         return {}
     ratios = sum(np.square(part).sum(axis=1) for part in influences(estimate, terms))
     return {

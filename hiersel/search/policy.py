@@ -19,6 +19,8 @@ class Policy:
 
     dispersion_level: float = 0.05
     """Counts are overdispersed only if a rich model's residuals show that at this level."""
+    events_per_column: float = 5.0
+    """That model has every term on offer only if it leaves so many events, over the dispersion, for each."""
 
     # Curves
     curve_dfs: tuple[int, ...] = (3, 6, 12, 24, 48)

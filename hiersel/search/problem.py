@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from hiersel.arrays import Bools, Floats
 from hiersel.columns.design import Design
 from hiersel.columns.scan import Scanner
@@ -17,6 +19,7 @@ from hiersel.terms.graph import TermGraph
 from hiersel.terms.marginality import Hierarchy, Term, TermSet, parents, without
 
 MAX_LISTED_TERMS = 500_000
+CUT_SHORT = "The path ended at its limit of terms while it was still improving. Raise max_terms."
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +69,23 @@ class Problem:
     def room(self) -> float:
         """The rows, or the events if those are fewer."""
         return min(self.family.n, self.family.rows)
+
+    @cached_property
+    def is_table(self) -> bool:
+        """Whether the rows are counts, one for each cell (or most cells) of some factors.
+
+        Their residuals then hold the associations that a model lacks, and say little about noise.
+        """
+        design, cells = self.design, 1
+        if self.family.least_dispersion is None:
+            return False
+        for j in np.flatnonzero(self.graph.mains).tolist():
+            cells *= int(design.columns.ranks[j]) + 1
+            if cells > 2 * self.family.rows or (
+                j not in design.columns.codes and len(design.tally(j)[0]) > 2
+            ):
+                return False
+        return cells >= self.family.rows
 
     def criteria(self) -> Criteria:
         return Criteria(self.family.n, self.offered or self.graph, self.hierarchy, self.forced, self.policy)

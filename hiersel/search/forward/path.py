@@ -7,11 +7,11 @@ from dataclasses import replace
 from hiersel.search.evidence import failures
 from hiersel.search.forward.candidates import Candidates
 from hiersel.search.forward.lookahead import LookAhead
-from hiersel.search.forward.restart import restart
 from hiersel.search.moves import Move
-from hiersel.search.problem import Problem, Step, Trace
+from hiersel.search.problem import CUT_SHORT, Problem, Step, Trace
 from hiersel.search.pruning import removals
 from hiersel.search.refit import Estimate, refit, refitted_step
+from hiersel.search.restart import restart
 from hiersel.search.shapes import Shapes
 from hiersel.terms.marginality import TermSet, in_order
 
@@ -46,9 +46,7 @@ def forward_path(
             search.extend([candidates.mains, candidates.products])
         else:  # every pair is a candidate, so the look-ahead's shortlist serves at every step
             search.extend([candidates.mains, ahead.moves], ahead, fallback=False)
-    notes = (
-        "The path ended at its limit of terms while it was still improving. Raise max_terms.",
-    ) * search.is_cut_short
+    notes = (CUT_SHORT,) * search.is_cut_short
     return Trace(
         [replace(step, holds=frozenset(step.terms) in search.tested) for step in search.steps], None, notes
     )
@@ -120,7 +118,8 @@ class _Search:
         """Add and prune until the search stalls. With `fallback`, look ahead when no candidate helps."""
         problem, stalled = self.problem, 0
         n = max(problem.family.n, 3)
-        cap = problem.max_terms or (math.inf if self.prune else len(problem.forced) + max(n / math.log(n), 3))
+        cap = math.inf if self.prune else len(problem.forced) + max(n / math.log(n), 3)
+        cap = cap if problem.max_terms is None else problem.max_terms
         while True:
             value, chosen, kind = math.inf, None, ""
             is_open = (

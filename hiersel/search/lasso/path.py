@@ -10,8 +10,10 @@ from hiersel.search.lasso.lookahead import Exemptions
 from hiersel.search.lasso.revision import revise
 from hiersel.search.lasso.working_set import WorkingSet
 from hiersel.search.penalised import Solution
-from hiersel.search.problem import Problem, Step, Trace
+from hiersel.search.problem import CUT_SHORT, Problem, Step, Trace
 from hiersel.search.recorder import USUAL_STEPS, Recorder
+from hiersel.search.refit import refit
+from hiersel.search.restart import below_all_mains
 from hiersel.terms.marginality import TermSet
 
 RATIO = 0.01 ** (1 / 99)
@@ -39,13 +41,18 @@ def lasso_path(
             recorder,
             exemptions,
         )
-        return Trace(revise(problem, recorder.criteria, steps) if refit and prune else steps)
+        return _traced(problem, revise(problem, recorder.criteria, steps) if refit and prune else steps)
     # Scored by their shrunken fits, the first stage keeps more main effects, as a screen should.
     screening = Recorder(problem, refit=False, prunes=False, scores_refits=False)
     first = _trace(WorkingSet(problem, penalty, problem.forced, products=False), None, screening)
     mains = frozenset(min(first, key=lambda step: step.scores[problem.criterion]).terms)
     second = WorkingSet(problem, penalty, mains, mains=False)
-    return Trace(_trace(second, lambdas, Recorder(problem, refit, prune)))
+    return _traced(problem, _trace(second, lambdas, Recorder(problem, refit, prune)))
+
+
+def _traced(problem: Problem, steps: Sequence[Step]) -> Trace:
+    best = min(steps, key=lambda step: (not step.eligible, step.scores[problem.criterion]))
+    return Trace(steps, None, (CUT_SHORT,) * (len(best.terms) == problem.max_terms))
 
 
 def _grid(largest: float, lambdas: Sequence[float] | None) -> Floats:
@@ -69,6 +76,7 @@ def _trace(
 ) -> list[Step]:
     problem, wanted = working.problem, set(() if lambdas is None else lambdas)
     grid, steps = _grid(working.largest_lambda(), lambdas).tolist(), dict[float, Step]()
+    may_be_dense = working.settles and lambdas is None
     for lam, following in zip(grid, [*grid[1:], grid[-1]]):
         before = working.model, working.solution
         working.solve(lam, following, exemptions.exempt() if exemptions else frozenset())
@@ -84,6 +92,11 @@ def _trace(
             steps |= _fill(working, recorder, before, steps[min(steps)], lam)
             break
         steps[lam] = step
+        if may_be_dense and recorder.is_overgrown(working.model):
+            # On the way to a dense model the criterion rises for a long time before it falls.
+            best = min(steps.values(), key=lambda step: step.scores[problem.criterion])
+            dense = below_all_mains(refit(problem, frozenset(best.terms)), recorder.criteria)
+            recorder.best, may_be_dense = min(recorder.best, dense), False
         if lambdas is None and recorder.is_enough(working, lam, len(steps)):
             break
     return list(steps.values()) if lambdas is None else [steps[lam] for lam in lambdas]

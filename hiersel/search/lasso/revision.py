@@ -58,11 +58,11 @@ class _Revision:
         while not estimate.is_exact and estimate.model not in self.tested:
             if shape := self._bend(shapes := Shapes(estimate)):
                 whole |= {shape[:1]}
-                estimate = self._prune(estimate.model | {shape[:1]})[0]
+                estimate = self._shaped(estimate.model | {shape[:1]})[0]
             elif problem.weighs_evidence and (failed := failures(shapes)):
                 problem.rejected.update(failed)
                 self._pruned.clear()
-                estimate = self._prune(whole)[0]
+                estimate = self._shaped(whole)[0]
             else:
                 self.tested |= {estimate.model} if problem.weighs_evidence else set()
                 break
@@ -75,7 +75,7 @@ class _Revision:
         for move in shapes.moves() if problem.curved.any() else ():
             new = move.model - estimate.model
             value = criteria.value(problem.criterion, move.model, move.change, estimate.rank + move.rank)
-            if value < lowest and (term := max(new, key=len)) not in self._tried:
+            if value < lowest and problem.fits(move.model) and (term := max(new, key=len)) not in self._tried:
                 lowest, best = value, term
         if best:
             self.shapes[best[0]] = best
@@ -94,9 +94,12 @@ class _Revision:
             return frozenset()
         return model - moves[values.index(min(values))].model
 
+    def _shaped(self, whole: TermSet) -> tuple[Estimate, Step]:
+        return self._prune(with_shapes(self.problem, whole, self.shapes.values()))
+
     def _prune(self, whole: TermSet) -> tuple[Estimate, Step]:
         problem = self.problem
-        model = problem.allowed(with_shapes(problem, whole, self.shapes.values()))
+        model = problem.allowed(whole)
         if model not in self._pruned:
             estimate = prune(refit(problem, model, self._last), self.criteria.log_n)
             if (allowed := problem.allowed(estimate.model)) != estimate.model:
@@ -106,7 +109,10 @@ class _Revision:
         return self._pruned[model]
 
     def revised(self, step: Step, model: TermSet) -> Step:
-        new = self._prune(model)[1]
+        """The step with another model, or with just its rejections if that one is too large."""
+        new = self._shaped(model)[1]
+        if step.eligible and not self.problem.fits(frozenset(new.terms)):
+            new = self._prune(model := frozenset(step.terms))[1]
         reasons = {term: why for term, why in step.reasons.items() if why != "pruned"}
         reasons |= dict.fromkeys(
             model.union(step.terms, step.reasons).difference(new.terms), "pruned"

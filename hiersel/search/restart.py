@@ -48,6 +48,13 @@ def restart(best: Estimate, criteria: Criteria) -> TermSet:
     return descent.model
 
 
+def below_all_mains(best: Estimate, criteria: Criteria) -> tuple[float, int]:
+    """The value and size of the best model on the way down from all the main effects."""
+    descent = _Descent(best, criteria)
+    descent.from_all(small_terms(best.problem, best.problem.graph.counts[1]))
+    return descent.value, len(descent.model)
+
+
 class _Descent:
     """Keeps the best `model` that it meets, and its `value`."""
 
