@@ -21,7 +21,9 @@ def mixed_frame(seed, n=120, p=5):
 
 @cache
 def variables(term):
-    """'a:b' is [a, b], and 'I(a^2)' is [a, a]."""
+    """'a:b' is [a, b], and 'I(a^2)' is [a, a]. So is 's(a)', which is a child of a as the square is."""
+    if curve := re.fullmatch(r"s\((\w+)\)", term):
+        return [curve[1]] * 2
     powers = [re.fullmatch(r"I\((\w+)\^(\d)\)|(\w+)", part).groups() for part in term.split(":")]
     return [name for base, power, plain in powers for name in [base or plain] * int(power or 1)]
 

@@ -76,12 +76,16 @@ def test_a_bad_option_names_its_cure(fit, call, message):
         call(fit)
 
 
-def test_the_prediction_for_an_empty_cell_ignores_the_reference_level():
+def test_an_empty_cell_has_no_prediction_whatever_the_reference_level():
     g, h = np.repeat(list("aabbccdd"), 20), np.repeat(list("pqqrrssp"), 20)
     y = np.repeat([0, 5, 1, -3, 4, 0, 2, 9], 20) + np.random.default_rng(0).standard_normal(160)
     fits = [hiersel.forward(f"y ~ C(g, '{first}') * h", {"g": g, "h": h, "y": y}) for first in "abd"]
-    assert np.ptp([fit.predict({"g": "a", "h": "r"}) for fit in fits]) < 1e-8
-    assert "aliased" in fits[0].summary()
+    for fit in fits:
+        with pytest.warns(hiersel.HierselWarning, match="No training row"):
+            assert fit.predict({"g": "a", "h": "r"}).isna().all()
+        np.testing.assert_allclose(fit.fittedvalues, pd.Series(y).groupby([g, h]).transform("mean"))
+        assert fit.params.isna().sum() == 16 - 8
+    assert "= a with h = r" in " ".join(str(fits[0].summary()).split())
 
 
 @pytest.mark.parametrize("through_array", [False, True])

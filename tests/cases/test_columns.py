@@ -157,8 +157,16 @@ def test_an_empty_cell_costs_no_degree_of_freedom(study):
     known = data[(data.g != "w") | data.flag]
     fit = study.fit("a", known.assign(flag=known.flag.astype("category")), force="a + g * flag")
     assert fit.glance()["df"].item() == 5
-    assert np.isfinite(fit.params).all()
-    assert np.isfinite(fit.predict(data)).all()
+    assert np.isfinite(fit.fittedvalues).all()
+    if study.solver == "convex":  # the penalty settles the cell
+        assert np.isfinite(fit.params).all()
+        assert np.isfinite(fit.predict(data)).all()
+    else:
+        assert fit.params.isna().sum() == 1
+        with pytest.warns(hiersel.HierselWarning, match="No training row"):
+            assert (
+                fit.predict(data).index[fit.predict(data).isna()].equals(data.index.difference(known.index))
+            )
 
 
 @pytest.mark.parametrize("hierarchy", ["strong", "weak"])
@@ -167,8 +175,8 @@ def test_a_rare_level_gives_no_wild_prediction(study, hierarchy):
     data.loc[:1, ["g", "a"]] = [["rare", 0.5], ["rare", 0.5001]]
     data = study.respond(data, data.a * (1 + 2 * (data.g == "v")) + 3 * (data.index == 0))
     fit = study.fit("a * g", data, hierarchy=hierarchy)
-    assert "a:g" not in fit.terms
-    assert "rare levels" in " ".join(str(fit.summary()).split())
+    assert "a:g" in fit.terms
+    assert "a rare level" in " ".join(str(fit.summary()).split())
     assert np.abs(study.link(fit, data.assign(g="rare"))).max() < 20
 
 

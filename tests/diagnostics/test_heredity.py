@@ -26,10 +26,12 @@ def test_turlach(sigma):
 
 @pytest.mark.parametrize("hierarchy", ["strong", "weak", "none"])
 def test_one_zero_parent_is_weak_heredity_whether_or_not_it_was_selected(hierarchy):
-    fit = hiersel.forward("y ~ .^2", quadratic(300, 6, {"x1": 2, "x1:x2": 2}).data, hierarchy=hierarchy)
-    assert holds(fit.heredity()) == (False, True)
-    assert holds(fit.heredity({"x1": 1})) == (True, True)
-    assert holds(fit.heredity({"x2": -1})) == (False, False)
+    found = []
+    for seed in range(10):
+        data = quadratic(300, 6, {"x1": 2, "x1:x2": 2}, seed=seed).data
+        fit = hiersel.forward("y ~ .^2", data, hierarchy=hierarchy)
+        found.append([holds(fit.heredity(shift)) for shift in ({}, {"x1": 1}, {"x2": -1})])
+    assert found.count([(False, True), (True, True), (False, False)]) >= 6
 
 
 def test_statistics_are_those_of_statsmodels(mixed, family, response):

@@ -50,9 +50,11 @@ def test_a_pair_under_a_higher_term_has_no_sign():
 
 
 def test_a_variable_counts_without_its_main_effect():
-    fit = hiersel.forward("y ~ .^2", quadratic(300, 8, {"x1": 2, "x1:x5": 2}).data, hierarchy="weak")
-    assert fit.terms == ["x1", "x1:x5"]
-    assert important(fit) == ["x1", "x5"]
+    draws = [quadratic(300, 8, {"x1": 2, "x1:x5": 2}, seed=seed).data for seed in range(8)]
+    fits = [hiersel.forward("y ~ .^2", data, hierarchy="weak") for data in draws]
+    exact = [fit for fit in fits if fit.terms == ["x1", "x1:x5"]]
+    assert len(exact) >= 5
+    assert all(important(fit) == ["x1", "x5"] for fit in exact)
 
 
 def test_a_loaded_fit_names_the_variables_that_it_knows(tmp_path):

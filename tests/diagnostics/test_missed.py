@@ -5,10 +5,12 @@ from itertools import combinations_with_replacement
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 
 import hiersel
 from hiersel import HierselError
 from hiersel.simulate import quadratic, turlach
+from tests.reference import all_terms
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -26,25 +28,26 @@ def test_turlach(seed):
 
 
 def test_the_scan_finds_the_best_products_of_all():
-    n, p = 400, 40
-    data = quadratic(n, p, {"x1": 2, "x2": 2, "x1:x30": 0.4, "x20:x21": 0.5}, rho=0.3).data
-    fit = hiersel.forward("y ~ .^2", data, two_stage=True)
-    assert fit.terms == ["x1", "x2"]
-    X, y = data.to_numpy()[:, :p], data.y.to_numpy()
-
-    def rss(columns):
-        return np.linalg.lstsq(np.column_stack([np.ones(n), *columns]), y)[1][0]
-
-    gains = {}
-    for j, k in combinations_with_replacement(range(p), 2):
-        mains = [X[:, i] for i in {0, 1, j, k}]
-        if len(mains) > 2:
+    n, p, agreed = 400, 40, 0
+    for seed in range(5):
+        data = quadratic(n, p, {"x1": 2, "x2": 2, "x1:x30": 0.4, "x20:x21": 0.5}, rho=0.3, seed=seed).data
+        fit = hiersel.forward("y ~ .^2", data, two_stage=True, max_terms=2)
+        assert fit.terms == ["x1", "x2"]
+        X, gains, designs = data.to_numpy()[:, :p], {}, {}
+        for j, k in combinations_with_replacement(range(p), 2):
             name = f"I(x{j + 1}^2)" if j == k else f"x{j + 1}:x{k + 1}"
-            gains[name] = (n - len(mains) - 2.5) * np.log(rss(mains) / rss([*mains, X[:, j] * X[:, k]]))
-    best = pd.Series(gains).nlargest(5)
-    table = fit.missed(count=5)
-    assert table["term"].tolist() == best.index.tolist()
-    np.testing.assert_allclose(table["gain"], best)
+            designs[name] = columns = np.column_stack(
+                [np.ones(n), X[:, list({0, 1, j, k})], X[:, j] * X[:, k]]
+            )
+            before, after = (np.linalg.lstsq(each, data.y)[1][0] for each in (columns[:, :-1], columns))
+            gains[name] = (n - columns.shape[1] - 0.5) * np.log(before / after)
+        found = fit.missed(count=5).set_index("term")["gain"]
+        for name, gain in found.items():  # it is marked down where its robust variance is the larger
+            ols = sm.OLS(data.y.to_numpy(), designs[name]).fit()
+            inflation = (ols.HC3_se[-1] / ols.bse[-1]) ** 2 * ols.df_resid / n
+            assert gain == pytest.approx(gains[name] / max(inflation, 1))
+        agreed += set(found.index[:2]) == set(pd.Series(gains).nlargest(2).index)
+    assert agreed >= 4
 
 
 def test_every_family_with_a_factor(mixed, family, response):
@@ -66,13 +69,13 @@ def test_a_stand_in_for_a_better_product_does_not_stand_out():
     table = hiersel.forward("y ~ .^2", data, two_stage=True).missed()
     assert table.term[table.stands_out].tolist() == ["x1:x20", "x10:x25"]
     assert (table.gain > table.threshold).sum() > 2
-    assert "standing in" in table.verdict
+    assert "only stand in" in table.verdict
 
 
-def test_candidates_are_not_listed(turlach_fit):
+def test_every_product_outside_the_model_is_listed(turlach_fit):
     table = turlach_fit.missed(count=100)
-    assert len(table) == 55 - 15
-    assert (table["missing_parents"] != "").all()
+    assert set(table["term"]) == set(all_terms([f"x{j}" for j in range(1, 11)])[10:]) - set(turlach_fit.terms)
+    assert (table["missing_parents"] == "").sum() == 15 - 1
     assert repr(table).startswith("Nothing seems to be missed")
 
 

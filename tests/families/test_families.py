@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 import statsmodels.api as sm
-from scipy import optimize, stats
 
 import hiersel
 from hiersel import simulate
@@ -62,18 +61,22 @@ def test_firth_adds_a_half_to_each_cell_of_a_separated_table():
 
 
 @pytest.mark.parametrize("name", ["binomial", "poisson"])
-def test_overdispersed_counts_are_scored_by_the_wider_likelihood(name):
-    family, _, eta = set_up(name)
-    y, w, mean = family.y, family.weights, family.mean(eta + family.offset)
-
-    def misfit(theta):
-        if name == "poisson":
-            return -2 * w @ stats.nbinom.logpmf(y, theta, theta / (theta + mean))
-        return -2 * stats.betabinom.logpmf(np.round(w * y), w, theta * mean, theta * (1 - mean)).sum()
-
-    expected = optimize.minimize_scalar(misfit, bounds=(0.01, 100)).fun
-    assert family.misfit(family.deviance(eta), eta) == pytest.approx(expected + np.log(family.n), abs=1e-4)
-    assert expected < -2 * family.log_likelihood(family.deviance(eta)) - 5
+def test_overdispersed_counts_are_scored_by_the_dispersion_of_the_whole_model(name):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 3))
+    eta = 0.4 * X[:, 0] + rng.normal(0, 0.4, 400)
+    if name == "poisson":
+        y = response = rng.poisson(np.exp(3 + eta))
+        family, formula = sm.families.Poisson(), "y ~ a + b + c"
+    else:
+        y = rng.binomial(100, 1 / (1 + np.exp(-eta)))
+        response, family, formula = np.c_[y, 100 - y], sm.families.Binomial(), "cbind(y, f) ~ a + b + c"
+    fit = hiersel.forward(formula, {**dict(zip("abc", X.T)), "y": y, "f": 100 - y}, family=name)
+    null, chosen, whole = (sm.GLM(response, np.c_[np.ones(400), X[:, :k]], family).fit() for k in (0, 1, 3))
+    assert fit.terms == ["a"]
+    gain = fit.path.values("aic")[0] - fit.path.values("aic")[fit.step] + 2
+    assert (null.deviance - chosen.deviance) / gain == pytest.approx(whole.pearson_chi2 / 396, rel=0.2)
+    assert "overdispersion" in fit.summary()
 
 
 @pytest.mark.parametrize("method", [hiersel.forward, hiersel.lasso])

@@ -24,7 +24,7 @@ def test_lasso_folds_repeat_the_whole_search():
     fit = hiersel.lasso(FORMULA, data, weights="w", criterion="cv", folds=labels, lambdas=lambdas)
 
     def predictions(fitted, held):
-        fold = hiersel.lasso(FORMULA, fitted, weights="w", lambdas=lambdas)
+        fold = hiersel.lasso(FORMULA, fitted, weights="w", criterion="cv", folds=2, lambdas=lambdas)
         return [fold.at(i).predict(held) for i in range(3)]
 
     np.testing.assert_allclose(fit.path.table[["cv", "cv_se"]].T, by_hand(data, labels, predictions))

@@ -1,3 +1,5 @@
+from math import comb, lgamma
+
 import numpy as np
 import pytest
 import statsmodels.api as sm
@@ -20,7 +22,9 @@ def rss(data, terms):
 @pytest.mark.parametrize("hierarchy", HIERARCHIES)
 def test_every_step_is_least_squares(hierarchy):
     data = mixed_frame(1)
-    fit = hiersel.forward("y ~ .^3 + offset(o)", data, weights="w", hierarchy=hierarchy, force="d")
+    fit = hiersel.forward(
+        "y ~ .^3 + offset(o)", data, weights="w", hierarchy=hierarchy, force="d", curves=False
+    )
     assert len(fit.path) > 8
     for step in map(fit.at, range(len(fit.path))):
         expected = sm.WLS(data["y"] - data["o"], matrix(data, step.terms, data["w"]), data["w"]).fit()
@@ -47,18 +51,19 @@ def test_iform_adds_what_brute_force_adds(hierarchy, pooled, monkeypatch):
 
 def test_the_criteria_follow_their_formulas():
     data = mixed_frame(3).drop(columns=["w", "o"])
-    fit = hiersel.forward("y ~ .^2", data)
+    fit = hiersel.forward("y ~ .^2", data, curves=False)
     n, p, P, offered = 120, 6, 26, all_terms("abcde", "g")
     gamma = np.log(P) / np.log(n) - 0.5
     for row in fit.path.table.itertuples():
         terms = fit.at(row.step).terms
-        misfit, d = n * np.log(rss(data, terms) / n), matrix(data, terms).shape[1] - 1
+        misfit, d = -2 * sm.OLS(data["y"], matrix(data, terms)).fit().llf, matrix(data, terms).shape[1] - 1
         m = sum(len(term) == 1 for term in terms)
         k, K = len(terms) - m, sum(len(t) > 1 and is_admitted(t, terms, "strong") for t in offered)
-        search = m * np.log(p) + k * np.log(max(K, 1)) - np.log(np.arange(1, k + 1)).sum() / 2
-        assert row.ebic == pytest.approx(misfit + (d * np.log(n) + 2 * gamma * search) * n / (n - d - 2))
-        assert row.bic == pytest.approx(misfit + d * np.log(n))
-        assert row.aic == pytest.approx(misfit + 2 * d)
+        search = m * np.log(p) - lgamma(m + 1) / 2 + k * np.log(max(K, 1)) - lgamma(k + 1)
+        luck = (d > 0) * (2 * np.log(comb(p, m) * comb(K, k)) + 6) * (d + 2) / (n - d - 2)
+        assert row.ebic == pytest.approx(misfit + d * np.log(n) + 2 * gamma * search + luck)
+        assert row.bic == pytest.approx(misfit + (d + 1) * np.log(n))
+        assert row.aic == pytest.approx(misfit + 2 * (d + 1))
         assert row.gic == pytest.approx(misfit + d * np.log(np.log(n)) * np.log(P))
 
 
@@ -122,6 +127,7 @@ def test_max_terms_holds_at_every_step(method, most):
         max_terms=most,
     )
     assert fit.path.table["terms"].max() == most
+    assert ("Raise max_terms" in " ".join(str(fit.summary()).split())) == (len(fit.terms) == most)
 
 
 def test_ties_go_by_formula_order():

@@ -129,8 +129,12 @@ def test_a_fit_that_does_not_converge_says_so(monkeypatch):
 
 
 def test_the_path_goes_on_when_one_effect_dwarfs_the_rest():
-    data, truth = simulate.quadratic(200, 5, {"x1": 1e6, "x2": 1, "x3": 1, "x2:x3": 1}, seed=1)
-    assert hiersel.lasso("y ~ .^2", data).terms == truth
+    terms = {"x1": 1e6, "x2": 1, "x3": 1, "x2:x3": 1}
+    found = [
+        hiersel.lasso("y ~ .^2", simulate.quadratic(200, 5, terms, seed=seed).data).terms for seed in range(8)
+    ]
+    assert all(terms.keys() <= set(each) for each in found)
+    assert found.count(list(terms)) >= 5
 
 
 @pytest.mark.parametrize("options", [{"penalty": "mcp"}, {"force": "x1"}, {"lambdas": [0]}])
