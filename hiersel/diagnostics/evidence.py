@@ -135,10 +135,10 @@ class _Judge:
 
     def _blame(self, term: Term, estimate: Estimate, alone: Evidence, test: Evidence) -> str:
         problem = self.problem
-        if not alone.df:
-            return "is aliased with the other terms of the model"
         if estimate.runaway is not None:
             return "cannot be tested, since the outcome is perfectly separated"
+        if not alone.df:
+            return "is aliased with the other terms of the model"
         if test.holds(problem) or not alone.holds(problem):
             return "is no stronger than the best of so many products would be by chance"
         if test._replace(inflation=1).holds(problem):

@@ -33,12 +33,15 @@ class Recoding:
     def relevelled(self, coding: Coding) -> Coding:
         """The coding with each new reference level first, as R's `relevel` leaves it."""
         variables, bases = dict(coding.variables), dict(coding.bases)
+        empty = {term: cells.copy() for term, cells in coding.empty.items()}
         for j, first in self.references.items():
             levels, basis = variables[j].levels or (), bases[j,]
             order = [first, *(i for i in range(len(levels)) if i != first)]
             variables[j] = replace(variables[j], levels=tuple(levels[i] for i in order))
             bases[j,] = basis.recoded(np.eye(len(levels))[:, order[1:]])
-        return replace(coding, variables=variables, bases=bases)
+            for term, cells in empty.items():
+                cells[:, np.equal(term, j)] = np.argsort(order)[cells[:, np.equal(term, j)]]
+        return replace(coding, variables=variables, bases=bases, empty=empty)
 
     def describe(self, coding: Coding) -> str:
         """Such as 'x1 → 2·(x1 − 0.5), race relative to black'. Empty if nothing changes."""
@@ -163,7 +166,7 @@ def recode(fit: BaseFit, shift: Any = None, scale: Any = None) -> VerdictSeries:
     before, after = fit.params, recoded.params(change.shift, change.scale)
     table = pd.DataFrame({"original": before.reindex(after.index), "recoded": after})
     if described := change.describe(path.coding):
-        is_same = np.isclose(table["original"], table["recoded"], rtol=1e-9, atol=0)
+        is_same = np.isclose(table["original"], table["recoded"], rtol=1e-9, atol=0, equal_nan=True)
         moved = listing(list(after.index[~is_same])) or "none"
         sentences = [f"The same model, with {described}.", f"The coefficients that move: {moved}."]
     else:

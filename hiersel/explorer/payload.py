@@ -13,6 +13,7 @@ The columns of a `curve` are its centred variable, and then its `splines`.
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
@@ -24,7 +25,7 @@ from hiersel.errors import HierselError, check_choice, counted
 from hiersel.explorer.layout import ring_angles
 from hiersel.model.coding import Coding
 from hiersel.model.fit import BaseFit
-from hiersel.model.model import centred, sizes
+from hiersel.model.model import Model, centred, sizes
 from hiersel.model.path import Path
 from hiersel.model.settings import GRID, describe
 from hiersel.search.criteria import VALIDATION_CRITERIA
@@ -74,6 +75,7 @@ def payload(fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> Payl
             "formula": [pieces.setdefault(piece, len(pieces)) for piece in fit.at(k).formula.split(" + ")],
             "changes": _changes(path, k, position),
             "refitted": step.refitted,
+            "aliased": _aliased(path.model(k)),
             "eligible": bool(step.eligible),
             "cautions": _cautions(path, k),
             **_opened(path, k, place),
@@ -111,7 +113,7 @@ def _rounded(values: Iterable[float], digits: int) -> list[float]:
 
 def _curve(coding: Coding, term: Curve, variable: Payload) -> Payload:
     """A curve's splines at the values where its variable is drawn, and the names of their coefficients."""
-    marks = [one["columns"][0] for one in variable["slices"]]
+    marks = [one["columns"][0] for one in variable["slices"]] + variable["centre"]
     low, high = variable["sweep"]["values"]
     values = np.union1d(np.linspace(low, high, GRID), marks)
     splines = coding.raw_columns(term, {term[0]: values[None]}).T
@@ -139,6 +141,14 @@ def _coefficients(path: Path) -> list[Payload]:
             found[k]["sizes"].append(size)
             found[k]["coefficients"] += _rounded(values, 8)
     return [numbers | {"constant": constant} for numbers, constant in zip(found, constants.tolist())]
+
+
+def _aliased(model: Model) -> dict[str, float | None]:
+    """What empty cells add to the coefficients, by name: None for one that cannot be estimated."""
+    if not model.gappy:
+        return {}
+    changes = (model.params() - replace(model, is_shrunken=True).params()).round(12)
+    return {str(name): None if math.isnan(value) else value for name, value in changes.items() if value}
 
 
 def _changes(path: Path, k: int, position: Mapping[Term, int]) -> list[Payload]:

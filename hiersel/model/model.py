@@ -120,8 +120,9 @@ class Model:
         rows = {term: coefs[None] for term, coefs in self.by_term.items()}
         values = np.concatenate([*multiply_out(self.coding, rows, shift or {}, scale or {}).values()], None)
         values[0] += self.intercept
-        for term in self.gappy[::-1] if not shift else ():
-            self._mark_aliased(term, values)
+        for term in self.gappy[::-1]:
+            if (shift or {}).keys().isdisjoint(term):
+                self._mark_aliased(term, values)
         return pd.Series(values[int(not self.family.has_intercept) :], self.names)
 
     def _mark_aliased(self, term: Term, values: Floats) -> None:

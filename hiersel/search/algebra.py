@@ -57,14 +57,14 @@ class Subsets:
             self.stacks.append((np.array(members), at, at >= 0))
 
     def explained(
-        self, matrix: Floats, vector: Floats, scale: Floats, most: float = np.inf
+        self, matrix: Floats, vector: Floats, scale: Floats, least: float = 10 * ALIASED, most: float = np.inf
     ) -> tuple[Floats, Ints]:
         """`explained` for each, once the matrix's rows and columns are multiplied by their `scale`."""
         forms, ranks = np.zeros(self.count), np.zeros(self.count, dtype=np.intp)
         for members, at, is_real in self.stacks:
             own = scale[at] * is_real
             blocks = matrix[at[:, :, None], at[:, None]] * own[:, :, None] * own[:, None]
-            forms[members], ranks[members] = explained(blocks, vector[at] * own, most=most)
+            forms[members], ranks[members] = explained(blocks, vector[at] * own, least, most)
         return forms, ranks
 
     def solved(self, matrix: Floats, vector: Floats) -> tuple[Floats, Ints]:

@@ -10,6 +10,7 @@ from hiersel.search.algebra import inverse_root
 
 MAX_ITERATIONS = 100
 DAMPING = 1e-9
+OVERFLOW = 600
 
 
 class Penalty(Protocol):
@@ -63,6 +64,9 @@ def newton(
         ):
             if size * reach < 1e-8:
                 is_close = reach < 1e-3 if penalty else promised < 1e-6 * (value + unit)
+                # Times in perfect order, some of them close, drive the risks beyond what a float can hold.
+                if not penalty and not is_close and np.ptp(eta) > OVERFLOW:
+                    return Optimum(coefs, intercept, eta, root, coefs, True)
                 return Optimum(coefs, intercept, eta, root, None, solved and is_close)
             size /= 2
         coefs = target if size == 1 else coefs + size * step

@@ -135,7 +135,7 @@ class _Descent:
         is_out = np.array([*(term not in sweep.model for term in terms), False])
         is_open = np.array([banned not in with_ancestors([term]) for term in terms])
         while sweep.rank < size:
-            falls, ranks = subsets.explained(sweep.matrix, sweep.vector, sweep.scale)
+            falls, ranks = subsets.explained(sweep.matrix, sweep.vector, sweep.scale, sweep.least)
             lacking = {"strong": is_out[above].sum(axis=1), "weak": is_out[above].all(axis=1), "none": 0}[
                 hierarchy
             ]

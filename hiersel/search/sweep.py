@@ -43,7 +43,8 @@ class Sweep:
         matrix[:d, d:] = root.T @ shared
         matrix[d:, :d] = matrix[:d, d:].T
         self.vector = np.append(estimate.coefs, slope / self.total)
-        self.width = d
+        # An aliased column that has been dropped is left with about 1 / HUGE of information.
+        self.width, self.least = d, (1 if self.rank == d else 1000) / HUGE
         if self.rank < d:
             spanned = estimate.whitening / np.linalg.norm(estimate.whitening, axis=1)[:, None]
             matrix[:d, :d] -= HUGE * (np.eye(d) - spanned.T @ spanned)
@@ -62,7 +63,7 @@ class Sweep:
 
     def gains(self, additions: Sequence[Collection[Term]]) -> tuple[Floats, Ints]:
         """The fall in deviance (the score statistic) and the rise in rank from adding each set of terms."""
-        falls, ranks = self.subsets(additions).explained(self.matrix, self.vector, self.scale)
+        falls, ranks = self.subsets(additions).explained(self.matrix, self.vector, self.scale, self.least)
         return falls * self.total, ranks
 
     def losses(self, removals: Subsets) -> tuple[Floats, Ints]:
@@ -71,7 +72,7 @@ class Sweep:
             rises, ranks = removals.solved(self.matrix, self.vector)
             return -rises * self.total, ranks
         rises, ranks = removals.explained(
-            -self.matrix, self.vector, np.ones(len(self.vector)), self._most_variance
+            -self.matrix, self.vector, np.ones(len(self.vector)), most=self._most_variance
         )
         return rises * self.total, ranks
 
@@ -94,9 +95,10 @@ class Sweep:
             matrix[at], vector[at] = (rows := root @ rows), root @ parts
             matrix[:, at], matrix[at, at] = rows.T, -sign * root @ root.T
             self.rank += sign * int(
-                np.count_nonzero(values > 1 / HUGE if sign > 0 else values < self._most_variance)
+                np.count_nonzero(values > self.least if sign > 0 else values < self._most_variance)
             )
             self.model, self.width = self.model ^ {term}, self.width + sign * len(pivot)
+            self.least = 1000 / HUGE if self.rank < self.width else self.least
         return self
 
     def misfit_change(self, change: Floats) -> Floats:

@@ -75,10 +75,11 @@ function createEffect(app) {
     }
     const points = sweepOf(data.variables[along]);
     const slices = by === undefined ? [{ label: "" }] : commonest(data.variables[by].slices);
-    const involved = app.model.terms.filter(({ variables }) => variables.every((j) => roles.includes(j)));
+    const involved = app.model.terms.filter((t) => t.curve || t.variables.every((j) => roles.includes(j)));
+    const means = involved.map(({ variables: [j] }) => [j, data.variables[j].centre]);
     const model = { constant: app.model.constant, terms: involved };
     const curves = slices.map((slice) => {
-      const settings = new Map(fixed.map(([j, { columns }]) => [j, columns]));
+      const settings = new Map([...means, ...fixed.map(([j, { columns }]) => [j, columns])]);
       if (slice.columns) settings.set(by, slice.columns);
       return points.map(({ columns }) => fittedAt(data, model, settings.set(along, columns)));
     });

@@ -78,7 +78,7 @@ function splinesAt({ values, splines }, x) {
 }
 
 // The fitted response where `settings` maps each variable to its columns. To hold a variable at its mean,
-// leave its terms out of the model.
+// leave its terms out of the model, all but a curve, whose splines are not zero there.
 function fittedAt(data, model, settings) {
   let eta = model.constant;
   for (const { variables, coefficients, curve, empty } of model.terms) {

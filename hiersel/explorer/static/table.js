@@ -75,7 +75,7 @@ function createTable(app) {
         name: names[i],
         variables,
         kind: term || !name ? "" : "hs-implied",
-        value,
+        value: Object.hasOwn(model.aliased, names[i]) ? value + (model.aliased[names[i]] ?? NaN) : value,
         moved: value !== before.get(name).values[i],
       }));
       if (!term) return columns;
