@@ -114,3 +114,16 @@ def test_refusals(change, message):
 def test_says_when_a_transform_keeps_the_old_column():
     fit = hiersel.forward("y ~ x1 + log(x1)", turlach(100).data, force="x1 + log(x1)")
     assert "original column: log(x1)" in fit.recode({"x1": 1}).verdict
+
+
+@pytest.mark.parametrize("level", ["u", "v", "w"])
+def test_an_empty_cell_stays_inestimable_in_another_coding(level):
+    rng = np.random.default_rng(0)
+    data = pd.DataFrame(
+        {"x": rng.normal(size=300), "g": rng.choice(list("uvw"), 300), "h": rng.choice(list("pq"), 300)}
+    )
+    data = data.assign(y=rng.normal(size=300)).query("g != 'v' or h != 'q'")
+    other = data.assign(x=data.x - 3, g=pd.Categorical(data.g, [level, *sorted(set("uvw") - {level})]))
+    fit, expected = (hiersel.forward("y ~ x + g * h", each, force="x + g:h") for each in (data, other))
+    assert expected.params.isna().sum() == 1
+    pd.testing.assert_series_equal(pd.Series(fit.recode({"x": 3, "g": level})), expected.params)

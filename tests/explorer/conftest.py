@@ -57,6 +57,14 @@ def sixty_terms():
     return hiersel.forward("y ~ .^2", hiersel.simulate.quadratic(1200, 40, effects).data)
 
 
+def irregular(formula, force=None):
+    """With a curve in age, a kind of smoker in two rows, and no high arm in the north."""
+    data = trial().query("arm != 'high' or site != 'north'").reset_index(drop=True)
+    data["y"] += 2 * np.sin(data.age / 7) + data.weight * (data.smoker == 1) / 9
+    data["smoker"] = np.where(data.index < 2, "lapsed", np.where(data.smoker, "yes", "no"))
+    return hiersel.forward(formula, data, force=force)
+
+
 ALL = "(age + dose + weight + smoker + arm + site)^2"
 LONG = "Systolic blood pressure at the {} visit, seated, in millimetres of mercury"
 FITS = {
@@ -65,6 +73,8 @@ FITS = {
     "three terms": lambda: hiersel.forward("y ~ age * dose", trial(), squares=False),
     "sixty terms": sixty_terms,
     "factors": lambda: hiersel.forward(f"y ~ {ALL}", trial()),
+    "curve and rare level": lambda: irregular("y ~ s(age) + weight * smoker"),
+    "empty cell": lambda: irregular("y ~ arm * site + smoker", "arm:site"),
     "long names": lambda: renamed(*2 * [[LONG.format(k) for k in ("first", "second", "third")]]),
     "markup": lambda: renamed(MARKUP, MARKUP),
     "weak": lambda: hiersel.forward(f"y ~ {ALL}", trial(), hierarchy="weak"),

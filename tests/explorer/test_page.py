@@ -4,6 +4,7 @@ import itertools
 import re
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -85,7 +86,7 @@ def step_of(page):
 
 def assert_shows(page, params):
     shown = {name: float(value.replace("−", "-")) for name, value in page.evaluate(ESTIMATES)}
-    assert shown == pytest.approx(params.to_dict(), rel=1e-3, abs=1e-6)
+    assert shown == pytest.approx(params.to_dict(), rel=1e-3, abs=1e-6, nan_ok=True)
 
 
 def test_each_kind_of_fit_shows_its_own_numbers_and_nothing_collides(show, any_fit):
@@ -172,7 +173,15 @@ def test_edges_carry_the_sign_and_a_step_says_why(show):
 
 @pytest.mark.parametrize(
     ("name", "term"),
-    [("factors", "age:dose"), ("factors", "arm:site"), ("factors", "weight"), ("binomial", "age:dose")],
+    [
+        ("factors", "age:dose"),
+        ("factors", "arm:site"),
+        ("factors", "weight"),
+        ("binomial", "age:dose"),
+        ("curve and rare level", "s(age)"),
+        ("curve and rare level", "weight:smoker"),
+        ("empty cell", "arm:site"),
+    ],
 )
 def test_a_click_on_a_term_draws_the_same_effect_as_the_figure(show, fits, name, term):
     page = show(fits(name))
@@ -184,7 +193,7 @@ def test_a_click_on_a_term_draws_the_same_effect_as_the_figure(show, fits, name,
     lines = fits(name).plot("effect", term=term).axes[0].lines
     assert len(curves) == len(lines)
     for curve, line in zip(curves, lines):
-        assert curve == pytest.approx(line.get_ydata()[:: 1 if term == "arm:site" else 2], rel=1e-6, abs=1e-6)
+        np.testing.assert_allclose(curve, line.get_ydata()[:: 1 if term == "arm:site" else 2], 1e-6, 1e-6)
 
 
 def test_terms_can_be_picked_on_the_charts_and_by_keyboard(show, fits):

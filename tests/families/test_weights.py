@@ -15,7 +15,7 @@ FAMILIES = ["gaussian", "binomial", "poisson", "cox"]
 
 def tabulated(family, seed=0):
     """A formula, a table with counts, and its rows."""
-    terms = {term: 1.5 if family == "binomial" else 0.6 for term in ("x1", "x2", "x1:x2")}
+    terms = dict.fromkeys(("x1", "x2", "x1:x2"), 1.5 if family == "binomial" else 0.6)
     data = simulate.quadratic(500, 3, terms, predictors="genotype", family=family, seed=seed).data
     if family == "cox":
         data["time"] = np.ceil(4 * data["time"].rank(pct=True))

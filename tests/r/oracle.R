@@ -7,7 +7,7 @@ export <- function(package, name, file) {
   list(file = file)
 }
 
-refit <- function(formula, file, family, weights) {
+refit <- function(formula, file, family, weights, epsilon = 1e-13) {
   data <- read(file)
   Surv <- survival::Surv
   bs <- splines::bs
@@ -17,7 +17,7 @@ refit <- function(formula, file, family, weights) {
   model <- switch(family,
     gaussian = lm(formula, data, weights = .weights),
     cox = survival::coxph(formula, data, weights = .weights, eps = 1e-11, toler.chol = 1e-13, robust = FALSE),
-    glm(formula, family, data, weights = .weights, epsilon = 1e-13, maxit = 100)
+    glm(formula, family, data, weights = .weights, epsilon = epsilon, maxit = 100)
   )
   list(
     link = unname(if (family == "gaussian") fitted(model) else model$linear.predictors),

@@ -122,3 +122,49 @@ def test_gbsg(check_path, r_data):
     assert fit.params["hormon"] == pytest.approx(-0.3417342, abs=5e-8)
     searched = hiersel.forward("Surv(rfstime, status) ~ (. - pid)^2", data, family="cox")
     assert len(check_path(searched, data, 1e-6)) > 3
+
+
+@pytest.mark.filterwarnings("ignore:The outcome is perfectly separated")
+@pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])
+@pytest.mark.parametrize("kind", ["curve", "rare level", "empty cell", "empty reference cell"])
+def test_curves_rare_levels_and_empty_cells(oracle, tmp_path, family, kind):
+    rng, n = np.random.default_rng(0), 900
+    data = pd.DataFrame(
+        {"x": rng.normal(size=n), "g": rng.choice(list("uvw"), n), "h": rng.choice(list("pqr"), n)}
+    )
+    if kind == "curve":
+        eta, term = 1.5 * np.sin(2 * data.x) + (data.g == "v"), "s(x)"
+    elif kind == "rare level":
+        eta, term = data.x * np.where(data.g == "v", 1, -0.5), "x:g"
+        data.loc[:3, "g"] = "a"
+    else:
+        data = data[data.g + data.h != ("vr" if kind == "empty cell" else "up")].reset_index(drop=True)
+        eta, term, n = 2.0 * ((data.g == "v") == (data.h == "q")) - 1, "g:h", len(data)
+    outcomes = {
+        "gaussian": eta + rng.normal(size=n),
+        "binomial": np.where(data.index < 4, data.index % 2, rng.logistic(size=n) < eta),
+        "poisson": rng.poisson(np.exp(1 + eta)),
+        "cox": rng.exponential(np.exp(-eta)),
+    }
+    data = data.assign(x=5 - 3 * data.x, y=outcomes[family], event=1)
+    response = "Surv(y, event)" if family == "cox" else "y"
+    data.to_csv(file := tmp_path / "data.csv", index=False)
+    for method, hierarchy in (hiersel.forward, "strong"), (hiersel.lasso, "weak"):
+        fit = method(f"{response} ~ (x + g + h)^2", data, family=family, hierarchy=hierarchy)
+        assert term in fit.terms
+        # glm's test of aliasing is tied to its epsilon, and fails at a smaller one.
+        expected = oracle(
+            "refit", formula=fit.formula, file=str(file), family=family, weights=None, epsilon=1e-9
+        )
+        link = fit.predict(type="link")
+        assert np.ptp(link - expected["link"]) < 1e-6
+        assert fit.llf == pytest.approx(expected["log_likelihood"][0])
+        np.testing.assert_allclose(fit.design() @ fit.params.fillna(0), link, atol=1e-7)
+        assert fit.params.isna().sum() == kind.startswith("empty")
+        if "I((" not in fit.formula:
+            np.testing.assert_allclose(fit.params, expected["coefficients"], atol=1e-5)
+        fit.save(tmp_path / "fit.json")
+        loaded = hiersel.load(tmp_path / "fit.json")
+        assert loaded.formula == fit.formula
+        pd.testing.assert_series_equal(loaded.params, fit.params)
+        np.testing.assert_allclose(loaded.predict(data, type="link"), link, atol=1e-10)
