@@ -14,6 +14,8 @@ from hiersel.families.base import Family, leverage
 from hiersel.families.response import Level, Observed, Response, read_counts
 
 _TINY = 1e-100
+FEW_CELLS = 12
+"""So few whole numbers may share a divisor by chance or by rounding, so it is not taken for their unit."""
 
 
 class _Counts(Family):
@@ -132,7 +134,8 @@ class Poisson(_Counts):
         super().__init__(response)
         self.events = float(self.weights @ self.y)
         # Counts in another unit, such as thousands, have that unit as their dispersion.
-        self.least_dispersion = self.overdispersion * _common_step(self.y)
+        is_small_table = self.rows <= FEW_CELLS and not np.any(self.y % 1)
+        self.least_dispersion = self.overdispersion * (1 if is_small_table else _common_step(self.y))
         self.overdispersion = self.least_dispersion or self.events / self.total or 1.0
 
     @property

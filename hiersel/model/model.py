@@ -120,20 +120,26 @@ class Model:
         rows = {term: coefs[None] for term, coefs in self.by_term.items()}
         values = np.concatenate([*multiply_out(self.coding, rows, shift or {}, scale or {}).values()], None)
         values[0] += self.intercept
-        for term in self.gappy[::-1]:
-            if (shift or {}).keys().isdisjoint(term):
-                self._mark_aliased(term, values)
+        gappy = [term for term in self.gappy if (shift or {}).keys().isdisjoint(term)]
+        for term in reversed(self.places) if gappy else ():
+            numbers = tuple(j for j in term if self.coding.variables[j].is_number)
+            if (factors := tuple(j for j in term if j not in numbers)) in gappy:
+                self._mark_aliased(factors, numbers, values)
         return pd.Series(values[int(not self.family.has_intercept) :], self.names)
 
-    def _mark_aliased(self, term: Term, values: Floats) -> None:
-        """As in R, a column that earlier ones give in every occupied cell is NaN, and they take its part."""
+    def _mark_aliased(self, term: Term, numbers: Term, values: Floats) -> None:
+        """As in R, a column that earlier ones give in every occupied cell is NaN, and they take its part.
+
+        The columns are those of the term and its ancestors, each multiplied by the `numbers`.
+        """
         variables = self.coding.variables
         is_occupied = np.ones([variables[j].width + 1 for j in term], dtype=bool)
         is_occupied[tuple(self.coding.empty[term].T)] = False
         raw = {j: variables[j].indicators(codes) * 1.0 for j, codes in zip(term, is_occupied.nonzero())}
         terms = in_order(with_ancestors([term]))
         X = np.vstack([np.ones(is_occupied.sum()), *(self.coding.raw_columns(each, raw) for each in terms)])
-        at = np.array([0, *(i + 1 for each in terms for i in self.places[each])])
+        places = [self.places.get(tuple(sorted(each + numbers)), [-1]) for each in ((), *terms)]
+        at = np.concatenate(places) + 1
         kept, basis = np.zeros(len(X), dtype=bool), X[:0]
         for i, column in enumerate(X):
             if (length := np.linalg.norm(rest := column - basis @ column @ basis)) > 1e-8:

@@ -8,6 +8,8 @@ import statsmodels.formula.api as smf
 
 from hiersel import HierselError, HierselWarning
 
+pytestmark = pytest.mark.filterwarnings("ignore:The weights are whole numbers")
+
 
 def test_every_spelling_of_a_binary_response_gives_the_same_coefficients(studies):
     study = studies["binomial"]

@@ -64,8 +64,8 @@ def test_every_family_with_a_factor(mixed, family, response):
 
     shown = mixed(lambda d: 0.6 * (d.a + contrast(d)) + 0.3 * d.a * contrast(d))
     assert check_two_stage(f"{response} ~ .^2", shown, family=family)
-    hidden = mixed(lambda d: 0.6 * d.a + 0.6 * d.c * contrast(d))
-    assert "c" in check_two_stage(f"{response} ~ .^2", hidden, family=family).hidden
+    draws = [mixed(lambda d: 0.6 * d.a + 0.6 * d.c * contrast(d), seed=seed) for seed in range(5)]
+    assert sum("c" in check_two_stage(f"{response} ~ .^2", each, family=family).hidden for each in draws) >= 3
 
 
 def test_recoding_changes_nothing():

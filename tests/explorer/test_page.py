@@ -85,7 +85,9 @@ def step_of(page):
 
 
 def assert_shows(page, params):
-    shown = {name: float(value.replace("−", "-")) for name, value in page.evaluate(ESTIMATES)}
+    shown = {
+        name: float(value.replace("−", "-").replace("NA", "nan")) for name, value in page.evaluate(ESTIMATES)
+    }
     assert shown == pytest.approx(params.to_dict(), rel=1e-3, abs=1e-6, nan_ok=True)
 
 

@@ -126,7 +126,7 @@ def test_gbsg(check_path, r_data):
 
 @pytest.mark.filterwarnings("ignore:The outcome is perfectly separated")
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "cox"])
-@pytest.mark.parametrize("kind", ["curve", "rare level", "empty cell", "empty reference cell"])
+@pytest.mark.parametrize("kind", ["curve", "rare level", "empty cell", "empty reference cell", "empty slope"])
 def test_curves_rare_levels_and_empty_cells(oracle, tmp_path, family, kind):
     rng, n = np.random.default_rng(0), 900
     data = pd.DataFrame(
@@ -138,8 +138,9 @@ def test_curves_rare_levels_and_empty_cells(oracle, tmp_path, family, kind):
         eta, term = data.x * np.where(data.g == "v", 1, -0.5), "x:g"
         data.loc[:3, "g"] = "a"
     else:
-        data = data[data.g + data.h != ("vr" if kind == "empty cell" else "up")].reset_index(drop=True)
+        data = data[data.g + data.h != ("up" if "reference" in kind else "vr")].reset_index(drop=True)
         eta, term, n = 2.0 * ((data.g == "v") == (data.h == "q")) - 1, "g:h", len(data)
+        eta, term = (eta * (0.5 + data.x), "x:g:h") if "slope" in kind else (eta, term)
     outcomes = {
         "gaussian": eta + rng.normal(size=n),
         "binomial": np.where(data.index < 4, data.index % 2, rng.logistic(size=n) < eta),
@@ -150,7 +151,9 @@ def test_curves_rare_levels_and_empty_cells(oracle, tmp_path, family, kind):
     response = "Surv(y, event)" if family == "cox" else "y"
     data.to_csv(file := tmp_path / "data.csv", index=False)
     for method, hierarchy in (hiersel.forward, "strong"), (hiersel.lasso, "weak"):
-        fit = method(f"{response} ~ (x + g + h)^2", data, family=family, hierarchy=hierarchy)
+        fit = method(
+            f"{response} ~ (x + g + h)^{2 + ('slope' in kind)}", data, family=family, hierarchy=hierarchy
+        )
         assert term in fit.terms
         # glm's test of aliasing is tied to its epsilon, and fails at a smaller one.
         expected = oracle(
@@ -160,7 +163,7 @@ def test_curves_rare_levels_and_empty_cells(oracle, tmp_path, family, kind):
         assert np.ptp(link - expected["link"]) < 1e-6
         assert fit.llf == pytest.approx(expected["log_likelihood"][0])
         np.testing.assert_allclose(fit.design() @ fit.params.fillna(0), link, atol=1e-7)
-        assert fit.params.isna().sum() == kind.startswith("empty")
+        assert fit.params.isna().sum() == ("empty" in kind) + ("slope" in kind)
         if "I((" not in fit.formula:
             np.testing.assert_allclose(fit.params, expected["coefficients"], atol=1e-5)
         fit.save(tmp_path / "fit.json")

@@ -50,7 +50,7 @@ function createTable(app) {
     patch(
       estimate,
       { class: moved ? "hs-estimate hs-moved" : "hs-estimate" },
-      value === undefined ? "" : number(value),
+      value === undefined ? "" : Number.isNaN(value) ? "NA" : number(value),
     );
     if (frequency) patch(frequency, {}, term ? percent(term.frequency) : "");
   });
