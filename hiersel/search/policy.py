@@ -83,6 +83,8 @@ class Policy:
     """Under cross-validation it goes on to so many terms at least: refitted, and shrunken."""
     exempt_steps: int = 2
     """For how many steps the lasso's look-ahead lifts the penalty from a term."""
+    still_steps: int = 100
+    """After how many steps at one model it looks ahead from there."""
     convex_gain: float = 0.02
     """The convex path goes past hierNet's grid while AICc falls by this much for each row."""
     convex_overgrowth: tuple[int, int] = (3, 400)

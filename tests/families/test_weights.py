@@ -15,7 +15,7 @@ FAMILIES = ["gaussian", "binomial", "poisson", "cox"]
 
 def tabulated(family, seed=0):
     """A formula, a table with counts, and its rows."""
-    terms = {"x1": -1, "x2": 1, "x1:x2": 1.5 if family == "binomial" else 0.8}
+    terms = {"x1": -2, "x2": -2, "x1:x2": 3} if family == "binomial" else {"x1": -1, "x2": 1, "x1:x2": 0.8}
     data = simulate.quadratic(500, 3, terms, predictors="genotype", family=family, seed=seed).data
     if family == "cox":
         data["time"] = np.ceil(4 * data["time"].rank(pct=True))

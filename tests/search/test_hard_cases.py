@@ -150,6 +150,7 @@ def test_a_dense_truth_is_reached(method, formula):
     [
         (HAIR, {"Hair:Eye"}, set()),
         (({"a": 2, "b": 2}, [30, 10, 20, 40]), {"a:b"}, set()),
+        (({"a": 2, "b": 2}, [45, 5, 25, 25]), {"a:b"}, set()),
         (({"a": 2, "b": 2}, [30, 10, 33, 12]), set(), {"a:b"}),
         (BERKELEY, {"Dept:Gender", "Dept:Admit"}, {"Gender:Admit"}),
         (TITANIC, {"Survived:Sex", "Survived:Class", "Survived:Age", "Sex:Class", "Age:Class"}, set()),

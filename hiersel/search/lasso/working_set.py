@@ -88,7 +88,8 @@ class WorkingSet:
             if max(others.values(), default=0) <= lam + tolerance:
                 break
         nonzero = penalty.sizes(self.solution.coefs).nonzero()[0].tolist()
-        active = self.free.union(map(store.terms.__getitem__, nonzero))
+        lifted = [term for term in exempt if len(term) == 1]  # a parent admits even if its own effect is nil
+        active = self.free.union(lifted, map(store.terms.__getitem__, nonzero))
         self.model = self._completed(active, previous)
         self.added_parents, self._penalty = self.model - active, penalty
 
