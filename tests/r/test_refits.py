@@ -6,7 +6,7 @@ import pytest
 
 import hiersel
 
-pytestmark = pytest.mark.r
+pytestmark = [pytest.mark.r, pytest.mark.filterwarnings("ignore:The weights are whole numbers")]
 
 
 @pytest.fixture

@@ -233,7 +233,7 @@ def test_wild_noise_seldom_brings_false_terms():
 
 def test_the_lasso_path_does_not_alternate():
     """Skewed, correlated and wide, as gene expression is: a square frees its parent, and then leaves."""
-    for seed in range(3):
+    for seed in range(10):
         data = quadratic(
             70, 300, {"x1": 2, "x2": 1, "x40": 1}, rho=0.8, predictors="lognormal", seed=seed
         ).data
