@@ -19,6 +19,8 @@ class Policy:
 
     dispersion_level: float = 0.05
     """Counts are overdispersed only if a rich model's residuals show that at this level."""
+    events_per_column: float = 5.0
+    """That model has every term on offer only if it leaves so many events, over the dispersion, for each."""
 
     # Curves
     curve_dfs: tuple[int, ...] = (3, 6, 12, 24, 48)
@@ -83,6 +85,8 @@ class Policy:
     """Under cross-validation it goes on to so many terms at least: refitted, and shrunken."""
     exempt_steps: int = 2
     """For how many steps the lasso's look-ahead lifts the penalty from a term."""
+    still_steps: int = 100
+    """After how many steps at one model it looks ahead from there."""
     convex_gain: float = 0.02
     """The convex path goes past hierNet's grid while AICc falls by this much for each row."""
     convex_overgrowth: tuple[int, int] = (3, 400)

@@ -50,7 +50,7 @@ function createTable(app) {
     patch(
       estimate,
       { class: moved ? "hs-estimate hs-moved" : "hs-estimate" },
-      value === undefined ? "" : number(value),
+      value === undefined ? "" : Number.isNaN(value) ? "NA" : number(value),
     );
     if (frequency) patch(frequency, {}, term ? percent(term.frequency) : "");
   });
@@ -75,7 +75,7 @@ function createTable(app) {
         name: names[i],
         variables,
         kind: term || !name ? "" : "hs-implied",
-        value,
+        value: Object.hasOwn(model.aliased, names[i]) ? value + (model.aliased[names[i]] ?? NaN) : value,
         moved: value !== before.get(name).values[i],
       }));
       if (!term) return columns;

@@ -48,6 +48,13 @@ def restart(best: Estimate, criteria: Criteria) -> TermSet:
     return descent.model
 
 
+def below_all_mains(best: Estimate, criteria: Criteria) -> tuple[float, int]:
+    """The value and size of the best model on the way down from all the main effects."""
+    descent = _Descent(best, criteria)
+    descent.from_all(small_terms(best.problem, best.problem.graph.counts[1]))
+    return descent.value, len(descent.model)
+
+
 class _Descent:
     """Keeps the best `model` that it meets, and its `value`."""
 
@@ -128,7 +135,7 @@ class _Descent:
         is_out = np.array([*(term not in sweep.model for term in terms), False])
         is_open = np.array([banned not in with_ancestors([term]) for term in terms])
         while sweep.rank < size:
-            falls, ranks = subsets.explained(sweep.matrix, sweep.vector, sweep.scale)
+            falls, ranks = subsets.explained(sweep.matrix, sweep.vector, sweep.scale, sweep.least)
             lacking = {"strong": is_out[above].sum(axis=1), "weak": is_out[above].all(axis=1), "none": 0}[
                 hierarchy
             ]
