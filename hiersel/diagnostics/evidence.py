@@ -15,7 +15,7 @@ from hiersel.errors import listing, rows_named
 from hiersel.formula.spelling import spell_term
 from hiersel.model.fit import BaseFit
 from hiersel.pipeline.tracing import prepare
-from hiersel.search.evidence import Evidence, influences, leaves, weigh_alone, weigh_in
+from hiersel.search.evidence import Evidence, leaves, row_shares, weigh_alone, weigh_in
 from hiersel.search.refit import Estimate, refit
 from hiersel.terms.marginality import Term, in_order, is_interaction, with_ancestors
 
@@ -142,7 +142,7 @@ class _Judge:
         if test.holds(problem) or not alone.holds(problem):
             return "is no stronger than the best of so many products would be by chance"
         if test._replace(inflation=1).holds(problem):
-            parts = np.hstack(list(influences(estimate, [term])))[0] ** 2
+            parts = row_shares(estimate, term)
             rows = [
                 i
                 for i in np.argsort(-parts)[: problem.policy.few_rows]

@@ -74,8 +74,17 @@ def failures(shapes: Shapes) -> list[Term]:
                 _grow(sweep.toggle(weakest), shapes)
     if failed:
         return failed
-    noisy = inflations(estimate, [term for term in terms if not is_interaction(term)])
-    return [term for term in noisy if not weigh_alone(estimate, term, noisy[term]).holds(problem)]
+    return unsteady(estimate, [term for term in terms if not is_interaction(term)])
+
+
+def unsteady(estimate: Estimate, terms: Sequence[Term]) -> list[Term]:
+    """Those of some terms that fail for uneven noise, even without the background."""
+    noisy = {
+        term: ratio
+        for term, ratio in inflations(estimate, terms).items()
+        if ratio > estimate.problem.policy.uneven
+    }
+    return [term for term in noisy if not weigh_alone(estimate, term, noisy[term]).holds(estimate.problem)]
 
 
 def _unsure(sweep: Sweep, shapes: Shapes, products: list[Term], ratios: dict[Term, float]) -> list[Term]:
@@ -118,7 +127,9 @@ def weigh(sweep: Sweep, term: Term, shapes: Shapes, ratios: dict[Term, float]) -
     """Test a product after the shapes have had their chance to take its place."""
     test = _test(_grow(sweep.copy().toggle(term), shapes), term, ratios.get(term, 1))
     (rise,), _ = shapes.sweep.losses(shapes.sweep.subsets([[term]]))
-    is_mimicked = test.statistic < shapes.problem.policy.retained * rise / shapes.estimate.noise
+    # Each product that the model has makes another more likely than the curves that could stand in for it.
+    products = sum(map(is_interaction, shapes.estimate.model))
+    is_mimicked = products * test.statistic < shapes.problem.policy.retained * rise / shapes.estimate.noise
     return test._replace(is_curved=is_mimicked or shapes.is_curved)
 
 
@@ -150,46 +161,71 @@ def _test(sweep: Sweep, term: Term, inflation: float) -> Evidence:
 
 
 def inflations(estimate: Estimate, terms: Sequence[Term]) -> dict[Term, float]:
-    """The terms whose HC3 variance is above the classical one, each with that ratio.
+    """The terms whose HC2 variance is above the classical one, each with that ratio.
 
     A term that is not a product is spared unless the ratio is well above one.
     """
     problem = estimate.problem
     if not terms or not problem.family.is_unbounded or problem.is_table or estimate.is_exact:
         return {}
-    ratios = sum(np.square(part).sum(axis=1) for part in influences(estimate, terms))
+    whitened = [_whitened(estimate, term) for term in terms]
+    variances = [np.zeros((len(own), len(own))) for own, _ in whitened]
+    for parts in influences(estimate, whitened):
+        for variance, part in zip(variances, parts):
+            variance += part @ part.T
+    ratios = {}
+    for term, variance, (_, z) in zip(terms, variances, whitened):
+        # One wild level of a factor must not count against its others, and no direction gains by chance.
+        values, vectors = np.linalg.eigh(variance)
+        ratios[term] = float(z @ z / max((z @ vectors) ** 2 @ (1 / np.maximum(values, 1)), 1e-300))
     return {
         term: ratio
-        for term, ratio in zip(terms, np.ravel(ratios).tolist())
-        if ratio > (1 if is_interaction(term) else problem.policy.uneven)
+        for term, ratio in ratios.items()
+        if ratio > (1 + 1e-9 if is_interaction(term) else problem.policy.uneven)
     }
 
 
-def influences(estimate: Estimate, terms: Sequence[Term]) -> Iterator[Floats]:
-    """By how many standard errors each row moves each term's estimate, as (terms, rows), some rows at a time.
+def _whitened(estimate: Estimate, term: Term) -> tuple[Floats, Floats]:
+    """A term's directions among the whitened coefficients, as rows, and its estimate along each in errors.
 
-    A block counts in the direction of its estimate. Leverage that all rows have alike is no sign of anything,
-    so it is taken out. A row that is fitted exactly has no residual, so unless the family knows its variance,
-    all that the row adds to the estimate counts as noise.
+    A product's cells are often too small to show their noise, so it has the one direction of its estimate.
+    """
+    own = estimate.columns_of[term]
+    directions, lengths, turn = np.linalg.svd(estimate.root[:, own], full_matrices=False)
+    kept = lengths > 1e-9 * lengths.max(initial=0)
+    directions, z = (
+        directions.T[kept],
+        (turn @ estimate.coefs[own])[kept] / (lengths[kept] * estimate.noise**0.5),
+    )
+    if is_interaction(term) and (size := np.linalg.norm(z)):
+        return z[None] @ directions / size, np.array([size])
+    return directions, z
+
+
+def row_shares(estimate: Estimate, term: Term) -> Floats:
+    """Each row's share of the robust variance of a term's estimate."""
+    own = _whitened(estimate, term)
+    squares = np.hstack([own[1] @ part for (part,) in influences(estimate, [own])]) ** 2
+    return squares / squares.sum()
+
+
+def influences(estimate: Estimate, terms: Sequence[tuple[Floats, Floats]]) -> Iterator[list[Floats]]:
+    """By how many standard errors each row moves some `_whitened` terms, some rows at a time.
+
+    A row that is fitted exactly has no residual, so unless the family knows its variance, all that it adds to
+    the estimate counts as noise.
     """
     family, values = estimate.problem.family, estimate.problem.store.values
-    directions = np.zeros((len(terms), len(estimate.root)))
-    for direction, term in zip(directions, terms):
-        own = estimate.root[:, estimate.columns_of[term]]
-        direction += np.linalg.lstsq(own.T, estimate.coefs[estimate.columns_of[term]], rcond=1e-9)[0]
-    sizes = np.linalg.norm(directions, axis=1)[:, None]
-    directions /= np.where(sizes > 0, sizes, 1)
     g, h = family.slopes(estimate.eta)
     is_known = family.overdispersion == family.least_dispersion
-    g = g * np.sqrt(max(1 - (estimate.rank + 1) / family.rows, 0) / (family.repeats * estimate.noise))
+    g = g / np.sqrt(family.repeats * estimate.noise)
     centre = (values @ h)[estimate.slots] / (total := h.sum())
     for rows in pieces(len(h), len(centre), 2**16):
         whitened = estimate.root @ (values[estimate.slots, rows] - centre[:, None])
         spare = 1 - leverage(whitened, h[rows] / family.repeats[rows], total)
-        loads = directions @ whitened
-        exact = (
-            np.sqrt(h[rows])
-            if is_known
-            else h[rows] / family.repeats[rows] ** 0.5 * loads * sizes / estimate.noise**0.5
-        )
-        yield loads * np.where(spare > 1e-8, g[rows] / np.maximum(spare, 1e-8), exact)
+        residuals, parts = g[rows] / np.sqrt(np.maximum(spare, 1e-8)), []
+        for directions, z in terms:
+            loads = directions @ whitened
+            exact = np.sqrt(h[rows]) if is_known else h[rows] / family.repeats[rows] ** 0.5 * (z @ loads)
+            parts.append(loads * np.where(spare > 1e-8, residuals, exact))
+        yield parts

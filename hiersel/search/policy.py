@@ -31,17 +31,19 @@ class Policy:
     """A curve needs so many rows for each degree of freedom."""
 
     # The test of evidence
-    level: float = 0.0025
+    level: float = 0.001
     """A product must be significant at this level beside the additive background. The criterion has
     already charged for the search, so it need not allow for the number of products."""
     plain_level: float = 0.15
     """The level where the data show neither curves nor uneven noise, so that little could mimic a product."""
     curvature_level: float = 0.05
     """They show curves if the model has one, or if all the squares together are significant at this level,"""
-    retained: float = 0.15
-    """or if the product keeps less than this share of its strength beside the background."""
+    retained: float = 0.25
+    """or if the product keeps less than this share of its strength, over the number of products."""
     uneven: float = 1.5
     """A term is judged by its robust variance where that is over so many times the classical one."""
+    residual_limit: float = 3.0
+    """Once more terms have failed than `patience`, proposals clip residuals at so many errors."""
     neighbours: int = 20
     """How many variables from outside the model may lend their shapes to it."""
 

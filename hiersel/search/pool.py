@@ -54,11 +54,10 @@ class Pool:
         if not len(chosen):
             return []
         cross = self._products_with(estimate.slots.tolist())
-        if family.is_quadratic:
+        if family.is_quadratic and estimate.tamed is None:
             slopes = (self._products_with([-1])[0] - estimate.coefs @ cross) * family.total**0.5
         else:
-            g, h = family.slopes(estimate.eta)
-            slopes = self.times(g) / h.sum() ** 0.5
+            slopes = self.times(estimate.gradient) / family.slopes(estimate.eta)[1].sum() ** 0.5
         shared = estimate.whitening @ cross
         left = 1 - np.einsum("ij,ij->j", shared, shared)
         first, widths = self.starts[chosen], self.widths[chosen]

@@ -1,6 +1,6 @@
 """The unpenalised fit of one model, and its record as a step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +37,7 @@ class Estimate:
     linear: Floats | None = None
     runaway: Floats | None = None
     converged: bool = True
+    tamed: Floats | None = None
 
     @property
     def rank(self) -> int:
@@ -53,7 +54,17 @@ class Estimate:
     @cached_property
     def gradient(self) -> Floats:
         """The rows' slopes: weighted residuals."""
-        return self.problem.family.slopes(self.eta)[0]
+        return self.problem.family.slopes(self.eta)[0] if self.tamed is None else self.tamed
+
+    def with_tame_residuals(self) -> "Estimate":
+        """The estimate whose `gradient` has its outliers clipped, for proposing terms that are not theirs."""
+        family, values = self.problem.family, self.problem.store.values
+        g, h = family.slopes(self.eta)
+        limits = self.problem.policy.residual_limit * np.sqrt(h * family.repeats * self.noise)
+        g = np.clip(g, -limits, limits)
+        g -= h * g.sum() / h.sum()
+        moved = self.problem.store.combine(self.slots, self.root @ (values @ g)[self.slots] @ self.root)
+        return replace(self, tamed=g - h * (moved - h @ moved / h.sum()))
 
     @cached_property
     def misfit(self) -> float:
@@ -83,7 +94,7 @@ def refit(problem: Problem, model: TermSet, near: Estimate | None = None) -> Est
     store.add(terms)
     slots, starts = store.slots(terms)
     whitening = inverse_root(store.gram.take(slots, axis=0).take(slots, axis=1))
-    if len(whitening) < len(slots):
+    if len(whitening) < len(slots) and len(problem.forced) > 1:  # no search would add such a column
         whitening = _rescued(problem, slots, whitening)
     columns = problem, model, terms, slots, starts, whitening
     if isinstance(family, Gaussian):

@@ -87,7 +87,7 @@ class Sweep:
             at, sign = slice(self.places[term].start, self.places[term].stop), -1 if term in self.model else 1
             pivot = sign * matrix[at, at]
             values, vectors = (pivot[0], _ONE) if len(pivot) == 1 else np.linalg.eigh(pivot)
-            root = vectors / np.sqrt(np.maximum(values, 1 / HUGE))
+            root = vectors / np.sqrt(np.maximum(np.abs(values), 1 / HUGE))  # rounding may turn a zero negative
             rows, parts = root.T @ matrix[at], vector[at] @ root
             self.deviance -= sign * self.total * float(parts @ parts)
             vector -= sign * parts @ rows
@@ -148,6 +148,7 @@ def _expand(estimate: Estimate, terms: list[Term], store: Store | None) -> _Expa
     )
     information, d = local.information / (total := float(local.h.sum())), estimate.rank
     root = inverse_root(information[:d, :d])
+    slopes = local.slope[d:] if estimate.tamed is None else values @ estimate.tamed
     return _Expansion(
-        starts, total, root @ whitening, root @ information[:d, d:], information[d:, d:], local.slope[d:]
+        starts, total, root @ whitening, root @ information[:d, d:], information[d:, d:], slopes
     )

@@ -15,6 +15,7 @@ SAVED = Path(__file__).parent.parent / "data" / "saved"
 EXPECTED = json.loads((SAVED / "expected.json").read_text())
 
 
+@pytest.mark.filterwarnings("ignore:The model's columns put")
 @pytest.mark.parametrize("name", EXPECTED)
 def test_a_released_file_opens_whole(name, tmp_path):
     fit, expected, rows = hiersel.load(SAVED / name), EXPECTED[name], pd.read_csv(SAVED / "rows.csv")

@@ -16,7 +16,7 @@ from hiersel.search.policy import POLICY, Policy
 from hiersel.simulate import quadratic
 
 SEEDS = range(8)
-TESTED_ELSEWHERE = {"joint_rows"}
+TESTED_ELSEWHERE = {"joint_rows", "gap_rounds"}
 CASES = []
 
 
@@ -96,6 +96,15 @@ def overdispersed_noise_is_never_favoured(policy, seed):
     return not fit.terms and not fit.path.metadata.rejected
 
 
+@fails_with(events_per_column=0)
+def a_few_huge_counts_do_not_hide_the_dispersion(policy, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.standard_normal((300, 12))
+    counts = rng.poisson(np.exp(1 + 0.5 * X[:, 0] + 2 * rng.standard_normal(300)))
+    fit = select(policy, frame(X, counts), family="poisson")
+    return set(fit.terms) <= {"x1"} and not fit.path.metadata.rejected
+
+
 # Curves
 
 
@@ -144,6 +153,17 @@ def a_small_noisy_group_is_not_an_effect(policy, seed):
     X = np.column_stack([np.arange(400) < 20, rng.standard_normal(400)])
     y = apart_from(rng.standard_normal(400) * (1 + 7 * X[:, 0]), X) + 0.8 * X[:, 0]
     return not select(policy, frame(X, y), "y ~ .").terms
+
+
+@fails_with(residual_limit=np.inf)
+def the_flags_of_three_wild_rows_are_not_all_tried(policy, seed):
+    rng = np.random.default_rng(seed)
+    X = (rng.random((400, 200)) < 0.04).astype(float)
+    X[:, :6] = rng.standard_normal((400, 6))
+    y = 0.6 * X[:, :6].sum(axis=1) + rng.standard_normal(400) + 15 * (np.arange(400) < 3)
+    X[:3, 6:] = rng.random((3, 194)) < 0.15
+    fit = select(policy, frame(X, y), "y ~ .")
+    return len(fit.terms) == 6 and len(fit.path.metadata.rejected) < 40
 
 
 # The warning of stray rows
@@ -225,6 +245,13 @@ def cross_validation_is_offered_large_models(policy, seed):
 def the_lasso_finds_a_product_with_one_visible_parent(policy, seed):
     data = quadratic(200, 300, {"x1": 3, "x1:x9": 1}, seed=seed).data
     return "x1:x9" in select(policy, data, method="lasso").terms
+
+
+@fails_with(still_steps=0)
+def the_lasso_finds_an_association_between_equal_arms(policy, seed):
+    """Only one margin is uneven, so the path stays at that one main effect."""
+    data = pd.DataFrame({"a": list("pqpq"), "b": list("uuvv"), "y": [45 + seed, 5, 25 + seed, 25]})
+    return has_product(select(policy, data, method="lasso", family="poisson"))
 
 
 @fails_with(convex_gain=np.inf, convex_overgrowth=(0, 1))

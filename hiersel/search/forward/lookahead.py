@@ -39,7 +39,10 @@ class LookAhead:
         self.progressed = False
         self.shortlist: list[Term] = []
         self.partners: dict[int, list[Term]] = {}
-        self.is_exhaustive = problem.graph.n_products <= affordable(problem, FEW_PRODUCTS)
+        width = len(problem.design.columns) / max(len(problem.graph.classes), 1)
+        self.is_exhaustive = problem.graph.n_products <= min(
+            affordable(problem, FEW_PRODUCTS), MAX_COLUMNS / width**2
+        )
         if self.is_exhaustive:
             self.shortlist = list(problem.graph.terms(2))
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from hiersel.search.evidence import failures
+from hiersel.search.evidence import failures, leaves, unsteady
 from hiersel.search.forward.candidates import Candidates
 from hiersel.search.forward.lookahead import LookAhead
 from hiersel.search.moves import Move
@@ -127,6 +127,13 @@ class _Search:
             )
             if is_open and not self.current.is_exact:
                 value, chosen, kind = self._next(proposers, ahead if fallback else None, not stalled)
+            if (
+                chosen
+                and self._is_wary
+                and (failed := unsteady(chosen, leaves(chosen.model - self.current.model)))
+            ):
+                problem.rejected.update(failed)
+                continue
             if value >= self.values[self.best.model] - TIE and self._reject():
                 stalled = 0
                 continue
@@ -140,9 +147,14 @@ class _Search:
                 ahead.progressed = True
         self.is_cut_short = len(self.best.model) >= cap
 
+    @property
+    def _is_wary(self) -> bool:
+        """A few wild rows can attract hundreds of terms. Once many have failed, such terms are kept out."""
+        return self.problem.family.is_unbounded and len(self.problem.rejected) > self.problem.policy.patience
+
     def _next(self, proposers: Sequence[Proposer], ahead: LookAhead | None, is_fresh: bool) -> Choice:
         """The best move. Curves are dear, so they are tried only if the search `is_fresh` from progress."""
-        current = self.current
+        current = self.current.with_tame_residuals() if self._is_wary else self.current
         here = self.values[current.model] - TIE
         best = self._choose([move for each in proposers for move in each(current)])
         is_product = best[1] is not None and any(len(term) > 1 for term in best[1].model - current.model)
