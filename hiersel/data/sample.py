@@ -23,6 +23,8 @@ from hiersel.terms.marginality import variables_in
 
 MAX_COPIES = 2 * 10**7
 
+_LEVEL_HINT = " If 'None' or 'NA' is a level, read the file with keep_default_na=False."
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -148,6 +150,9 @@ def draw_sample(
         learning = None if drops else table.places[keep]
         keep = _drop_incomplete(missing, table, keep, dropped, drops)
 
+    if not drops:
+        _check_lost_levels(specification, table)
+
     functions, label = specification.functions, label_of(specification.response)
     while True:  # a second time only if some rows turn out to carry no information
         if repeats[keep].sum() < MIN_ROWS:
@@ -199,6 +204,18 @@ def _read_weights(option: str, weights: Any, table: Table) -> Floats:
     return w
 
 
+def _check_lost_levels(specification: Specification, table: Table) -> None:
+    """A text column of one value and gaps is constant where it is observed, so its effect would go unseen."""
+    lone = [
+        repr(name)
+        for name, values in table.others.items()
+        if isinstance(values, pd.Series) and values.hasnans and values.nunique() == 1
+        if name in specification.columns
+    ]
+    if lone:
+        warn(f"Nothing can be learnt from {listing(lone)}: one value, and otherwise gaps.{_LEVEL_HINT}")
+
+
 def _drop_incomplete(
     missing: Mapping[str, Bools], table: Table, keep: Bools, dropped: list[str], is_wary: bool
 ) -> Bools:
@@ -206,9 +223,7 @@ def _drop_incomplete(
     lost, total = int(incomplete.sum()), int(keep.sum())
     counts = sorted(((int(rows.sum()), name) for name, rows in missing.items()), key=lambda each: -each[0])
     worst = listing([f"{name!r} ({'empty' if k == total else f'{k:,}'})" for k, name in counts], 4)
-    hint = ""
-    if table.numeric_columns([counts[0][1]])[0] < 0:
-        hint = " If 'None' or 'NA' is a level, read the file with keep_default_na=False."
+    hint = _LEVEL_HINT if table.numeric_columns([counts[0][1]])[0] < 0 else ""
     if is_wary and 2 * lost > total:
         raise HierselError(
             f"Dropping incomplete rows would lose {lost:,} of {total:,}, over half. Values are missing in "

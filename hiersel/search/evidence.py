@@ -161,7 +161,7 @@ def _test(sweep: Sweep, term: Term, inflation: float) -> Evidence:
 
 
 def inflations(estimate: Estimate, terms: Sequence[Term]) -> dict[Term, float]:
-    """The terms whose HC2 variance is above the classical one, each with that ratio.
+    """The terms whose robust variance is above the classical one, each with that ratio.
 
     A term that is not a product is spared unless the ratio is well above one.
     """
@@ -169,12 +169,12 @@ def inflations(estimate: Estimate, terms: Sequence[Term]) -> dict[Term, float]:
     if not terms or not problem.family.is_unbounded or problem.is_table or estimate.is_exact:
         return {}
     whitened = [_whitened(estimate, term) for term in terms]
-    variances = [np.zeros((len(own), len(own))) for own, _ in whitened]
+    variances = [np.zeros((len(own.z), len(own.z))) for own in whitened]
     for parts in influences(estimate, whitened):
         for variance, part in zip(variances, parts):
             variance += part @ part.T
     ratios = {}
-    for term, variance, (_, z) in zip(terms, variances, whitened):
+    for term, variance, (_, z, _) in zip(terms, variances, whitened):
         # One wild level of a factor must not count against its others, and no direction gains by chance.
         values, vectors = np.linalg.eigh(variance)
         ratios[term] = float(z @ z / max((z @ vectors) ** 2 @ (1 / np.maximum(values, 1)), 1e-300))
@@ -185,11 +185,16 @@ def inflations(estimate: Estimate, terms: Sequence[Term]) -> dict[Term, float]:
     }
 
 
-def _whitened(estimate: Estimate, term: Term) -> tuple[Floats, Floats]:
-    """A term's directions among the whitened coefficients, as rows, and its estimate along each in errors.
+class _Whitened(NamedTuple):
+    """A term's directions among the whitened coefficients, as rows, and its estimate along each in errors."""
 
-    A product's cells are often too small to show their noise, so it has the one direction of its estimate.
-    """
+    directions: Floats
+    z: Floats
+    is_product: bool
+
+
+def _whitened(estimate: Estimate, term: Term) -> _Whitened:
+    """A product's cells are often too small to show their noise, so it has only its estimate's direction."""
     own = estimate.columns_of[term]
     directions, lengths, turn = np.linalg.svd(estimate.root[:, own], full_matrices=False)
     kept = lengths > 1e-9 * lengths.max(initial=0)
@@ -198,22 +203,23 @@ def _whitened(estimate: Estimate, term: Term) -> tuple[Floats, Floats]:
         (turn @ estimate.coefs[own])[kept] / (lengths[kept] * estimate.noise**0.5),
     )
     if is_interaction(term) and (size := np.linalg.norm(z)):
-        return z[None] @ directions / size, np.array([size])
-    return directions, z
+        return _Whitened(z[None] @ directions / size, np.array([size]), True)
+    return _Whitened(directions, z, False)
 
 
 def row_shares(estimate: Estimate, term: Term) -> Floats:
     """Each row's share of the robust variance of a term's estimate."""
     own = _whitened(estimate, term)
-    squares = np.hstack([own[1] @ part for (part,) in influences(estimate, [own])]) ** 2
+    squares = np.hstack([own.z @ part for (part,) in influences(estimate, [own])]) ** 2
     return squares / squares.sum()
 
 
-def influences(estimate: Estimate, terms: Sequence[tuple[Floats, Floats]]) -> Iterator[list[Floats]]:
-    """By how many standard errors each row moves some `_whitened` terms, some rows at a time.
+def influences(estimate: Estimate, terms: Sequence[_Whitened]) -> Iterator[list[Floats]]:
+    """By how many standard errors each row moves some terms, some rows at a time.
 
-    A row that is fitted exactly has no residual, so unless the family knows its variance, all that it adds to
-    the estimate counts as noise.
+    Residuals are HC3's, less the leverage that all rows have alike. A product in least squares gets HC2's,
+    since it also faces the background, whose curves give the far rows much leverage. A row that is fitted
+    exactly has no residual, so unless the family knows its variance, all that it adds counts as noise.
     """
     family, values = estimate.problem.family, estimate.problem.store.values
     g, h = family.slopes(estimate.eta)
@@ -223,9 +229,12 @@ def influences(estimate: Estimate, terms: Sequence[tuple[Floats, Floats]]) -> It
     for rows in pieces(len(h), len(centre), 2**16):
         whitened = estimate.root @ (values[estimate.slots, rows] - centre[:, None])
         spare = 1 - leverage(whitened, h[rows] / family.repeats[rows], total)
-        residuals, parts = g[rows] / np.sqrt(np.maximum(spare, 1e-8)), []
-        for directions, z in terms:
+        hc2, parts = g[rows] / np.sqrt(np.maximum(spare, 1e-8)), []
+        hc3 = hc2 * np.sqrt(max(1 - (estimate.rank + 1) / family.rows, 0) / np.maximum(spare, 1e-8))
+        for directions, z, is_product in terms:
             loads = directions @ whitened
             exact = np.sqrt(h[rows]) if is_known else h[rows] / family.repeats[rows] ** 0.5 * (z @ loads)
-            parts.append(loads * np.where(spare > 1e-8, residuals, exact))
+            parts.append(
+                loads * np.where(spare > 1e-8, hc2 if is_product and family.is_quadratic else hc3, exact)
+            )
         yield parts

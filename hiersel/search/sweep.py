@@ -87,7 +87,9 @@ class Sweep:
             at, sign = slice(self.places[term].start, self.places[term].stop), -1 if term in self.model else 1
             pivot = sign * matrix[at, at]
             values, vectors = (pivot[0], _ONE) if len(pivot) == 1 else np.linalg.eigh(pivot)
-            root = vectors / np.sqrt(np.maximum(np.abs(values), 1 / HUGE))  # rounding may turn a zero negative
+            root = vectors / np.sqrt(
+                np.maximum(np.abs(values), 1 / HUGE)
+            )  # rounding may turn a zero negative
             rows, parts = root.T @ matrix[at], vector[at] @ root
             self.deviance -= sign * self.total * float(parts @ parts)
             vector -= sign * parts @ rows

@@ -213,7 +213,6 @@ def test_the_callers_data_is_never_changed(study):
     data = study.data()
     data.loc[4, "a"] = np.nan
     weights, before = np.linspace(1, 2, len(data)), data.copy(deep=True)
-    with pytest.warns(HierselWarning):
-        study.fit("a * b + g + offset(c)", data, weights=weights).predict(data)
+    study.fit("a * b + g + offset(c)", data, weights=weights).predict(data)
     pd.testing.assert_frame_equal(data, before, check_exact=True)
     np.testing.assert_array_equal(weights, np.linspace(1, 2, len(data)))

@@ -25,11 +25,10 @@ def fit(text, **options):
         (CLEAN.replace(",", "\t"), {}, r"sep='\\t'"),
         ("Trial results,,,\n,,,\n" + CLEAN, {}, "skiprows"),
         ("Trial results\n" + CLEAN, {}, "skiprows"),
-        (DATA.assign(pool=["None", "None", "Good"] * 20).to_csv(index=False), {}, "keep_default_na=False"),
         ("\ufeff" + CLEAN, {"encoding": "latin-1"}, "utf-8-sig"),
         (CLEAN + "Total,1,2,3\n", {}, "such as 'Total'"),
     ],
-    ids=range(8),
+    ids=range(7),
 )
 def test_the_message_points_at_the_cause(text, options, cure):
     with pytest.raises(HierselError, match=cure):
@@ -41,7 +40,12 @@ def test_a_column_without_a_header_is_left_out(text):
     assert fit(text).path.metadata.offered == fit(CLEAN).path.metadata.offered
 
 
+def test_a_level_that_was_read_as_missing_is_warned_of():
+    with pytest.warns(HierselWarning, match="'pool'.*keep_default_na=False"):
+        fit(DATA.assign(pool=["None", "None", "Good"] * 20).to_csv(index=False))
+
+
 def test_a_byte_order_mark_and_empty_rows_change_nothing():
-    with pytest.warns(HierselWarning, match="2 rows of 62"):
-        untidy = fit("\ufeff" + CLEAN + ",,,\n,,,\n")
+    untidy = fit("\ufeff" + CLEAN + ",,,\n,,,\n")
+    assert "2 rows of 62" in str(untidy.summary())
     pd.testing.assert_series_equal(untidy.params, fit(CLEAN).params)

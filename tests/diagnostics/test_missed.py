@@ -44,7 +44,8 @@ def test_the_scan_finds_the_best_products_of_all():
         found = fit.missed(count=5).set_index("term")["gain"]
         for name, gain in found.items():  # it is marked down where its robust variance is the larger
             ols = sm.OLS(data.y.to_numpy(), designs[name]).fit()
-            inflation = (ols.HC2_se[-1] / ols.bse[-1]) ** 2
+            robust = ols.HC2_se[-1] ** 2 if ":" in name else ols.HC3_se[-1] ** 2 * ols.df_resid / n
+            inflation = robust / ols.bse[-1] ** 2
             assert gain == pytest.approx(
                 gains[name] / (inflation if inflation > (1 if ":" in name else 1.5) else 1)
             )

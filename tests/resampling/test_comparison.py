@@ -84,7 +84,7 @@ def test_by_default_it_names_the_methods_that_are_not_available(data, monkeypatc
 def test_a_warning_about_the_data_comes_once(data):
     data.loc[0, "x1"] = np.nan
     with pytest.warns(hiersel.HierselWarning) as caught:
-        hiersel.compare("y ~ .^2", data, methods=OURS, folds="fold")
+        hiersel.compare("y ~ .^2", data, methods=OURS, folds="fold", missing="drop")
     assert len(caught) == 1
 
 

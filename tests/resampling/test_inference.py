@@ -283,7 +283,7 @@ def test_the_printout_says_what_the_intervals_are_for_and_keeps_text_as_text():
     data = frame().rename(columns={"a": "<b>$a$"})
     data.iloc[0, 0], data["g"] = np.nan, data.g + "<script>"
     with pytest.warns(HierselWarning, match="missing"):
-        result = given("y", data, "`<b>$a$` * g", level=0.9)
+        result = given("y", data, "`<b>$a$` * g", level=0.9, missing="drop")
     text, page = " ".join(repr(pickle.loads(pickle.dumps(result))).split()), result._repr_html_()
     assert "The 90% intervals and the p-values are for the coefficients of this model" in text
     assert "1 row of 240 dropped" in text

@@ -1,4 +1,4 @@
-turlach <- simulate_turlach(400, 6, sigma = 0.02, seed = 1)
+turlach <- simulate_turlach(400, 6, sigma = 0.02, seed = 2)
 
 test_that("compare runs glmnet in this session, without rpy2", {
   result <- compare(
