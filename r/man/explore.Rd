@@ -22,7 +22,7 @@ explore(fit, file = tempfile("hiersel-", fileext = ".html"), open = interactive(
 }
 \value{The file's path, or the fit, invisibly.}
 \examples{
-fit <- hiersel(mpg ~ (wt + hp + qsec)^2, mtcars)
+fit <- hiersel(mpg ~ (wt + hp + qsec)^2, mtcars, force = ~ wt:hp)
 plot(fit)
 plot(fit, "effect", term = "wt:hp")
 explore(fit)
