@@ -64,7 +64,7 @@ class LookAhead:
         """Noise terms change the residuals too, but reveal nothing, so a stalled search rescans less."""
         if self.scanned is None:
             return True
-        changed = 1 - (g @ self.scanned) ** 2 / ((g @ g) * (self.scanned @ self.scanned))
+        changed = 1 - np.vdot(g, self.scanned) ** 2 / (np.vdot(g, g) * np.vdot(self.scanned, self.scanned))
         return bool(changed > self.problem.policy.rescan[not self.progressed])
 
     def _promising(self, estimate: Estimate) -> list[Term]:
