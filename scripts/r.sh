@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 # R CMD check warns in an ASCII locale.
 export LANG=${LANG:-C.UTF-8}
 
-packages=(generics glmnet MASS mice reticulate survival testthat tibble)
+packages=(emmeans generics ggplot2 glmnet haven knitr lme4 MASS Matrix mice nnet pkgbuild remotes reticulate rmarkdown sandwich survival testthat tibble)
 needs="R 4.5 with ${packages[*]}"
 
 has_r() {
