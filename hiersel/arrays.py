@@ -42,6 +42,11 @@ def sum_by_block(values: Floats, starts: Ints) -> Floats:
     return np.bincount(np.repeat(np.arange(len(widths)), widths), values, len(widths)).astype(float)
 
 
+def size_of(slopes: Floats) -> Floats:
+    """The absolute values of a vector, or the root mean square of a matrix's rows."""
+    return np.abs(slopes) if slopes.ndim == 1 else np.sqrt(np.mean(slopes * slopes, axis=0))
+
+
 def ranges_of(starts: Ints) -> list[range]:
     """The places of each block."""
     return list(itertools.starmap(range, itertools.pairwise(starts.tolist())))

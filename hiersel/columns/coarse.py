@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hiersel.arrays import Floats, Ints, pieces
+from hiersel.arrays import Floats, Ints, pieces, size_of
 from hiersel.columns.storage import Columns
 from hiersel.compiling import kernel
 
@@ -21,6 +21,8 @@ class CoarseColumns:
 
     def bounds(self, g: Floats) -> Floats:
         """For each variable, a value that its strength does not exceed."""
+        if g.ndim > 1:
+            return size_of(np.array([self.bounds(row) for row in g]))
         size, slopes = float(np.abs(g).sum()) or 1.0, np.empty(len(self.codes))
         multiply_bytes(self.codes, (g / size).astype(np.float32), slopes)
         # Rounding moves a slope by half a step at most, now that Σ|g| is one; the rest allows for float32.

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import null_space
 
-from hiersel.arrays import Bools, Floats, Ints, pieces, ranges_of, starts_of, sum_by_block
+from hiersel.arrays import Bools, Floats, Ints, pieces, ranges_of, size_of, starts_of, sum_by_block
 from hiersel.columns.basis import Basis, decorrelate, multiply, standardise
 from hiersel.columns.curves import curve_basis, curve_block, place_knots
 from hiersel.columns.storage import Columns
@@ -200,19 +200,20 @@ class Design:
         for piece in pieces(len(others), 8 * self.n, 2**19):
             values, starts = self.stack([terms[i] for i in others[piece]])
             found[others[piece]] = np.sqrt(
-                sum_by_block((values @ g) ** 2, starts) / np.maximum(np.diff(starts), 1)
+                sum_by_block(size_of(g @ values.T) ** 2, starts) / np.maximum(np.diff(starts), 1)
             )
         return found
 
     def _strengths_of_numbers(self, terms: Ints, g: Floats) -> Floats:
         """From the moments of raw products, a tile at a time, so that no whole column is made."""
-        (first, *others), (slopes, means, squares) = self.columns.starts[terms.T], np.zeros((3, len(terms)))
+        (first, *others), (means, squares) = self.columns.starts[terms.T], np.zeros((2, len(terms)))
+        slopes = np.zeros((*g.shape[:-1], len(terms)))
         for chunk in pieces(self.n, 1, 4096):
             for piece in pieces(len(terms), chunk.stop - chunk.start, 2**15):
                 tile = self.columns.read(first[piece], chunk)
                 for rows in others:
                     tile *= self.columns.read(rows[piece], chunk)
-                slopes[piece] += tile @ g[chunk]
+                slopes[..., piece] += g[..., chunk] @ tile.T
                 means[piece] += tile @ self.share[chunk]
                 squares[piece] += np.square(tile, out=tile) @ self.share[chunk]
-        return np.abs(slopes) * inverse_spread(squares, means * means)
+        return size_of(slopes) * inverse_spread(squares, means * means)

@@ -33,6 +33,13 @@ def best_of(hits: Sequence[Hits], count: int) -> Hits:
     return Hits(pairs[order], scores[order])
 
 
+def largest_of(hits: Sequence[Hits]) -> Hits:
+    """Each pair once, with its largest score."""
+    pairs, scores = best_of(hits, 2**62)
+    first = np.sort(np.unique(pairs, axis=0, return_index=True)[1])
+    return Hits(pairs[first], scores[first])
+
+
 def best_in_tile(scores: Floats, left: Ints, right: Ints, floor: float, count: int) -> Hits:
     flat = scores.ravel()
     if not floor and len(left) >= count:  # the best of `count` rows are a floor that is quick to find

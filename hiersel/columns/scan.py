@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
-from hiersel.arrays import Floats, Ints, pieces, starts_of
+from hiersel.arrays import Floats, Ints, pieces, size_of, starts_of
 from hiersel.columns.design import LEAST_SPREAD, Design
-from hiersel.columns.hits import NO_HITS, Hits, best_in_tile, best_of, best_of_each, best_of_rows
+from hiersel.columns.hits import NO_HITS, Hits, best_in_tile, best_of, best_of_each, best_of_rows, largest_of
 from hiersel.columns.spreads import Spreads, by_pair
 from hiersel.columns.storage import Columns
 from hiersel.parallel.tasks import Progress, run_tasks
@@ -75,8 +75,16 @@ class Scanner:
         (`Design.strengths`), or for blocks a bound on it, to float32 accuracy. Otherwise it only allows for
         width, and outlying values are clipped so that they do not crowd out the rest. With `per_variable`,
         `count` holds for each variable of `left`. A `score` takes the place of the divisor. A variable
-        that is in both lists is paired with itself only with `squares`.
+        that is in both lists is paired with itself only with `squares`. If g has several rows, a pair has
+        its largest score under any of them.
         """
+        if g.ndim > 1:
+            found = largest_of([
+                self.pairs(left, right, row, count, floor=floor, bounded=bounded, per_variable=per_variable,
+                           squares=squares, score=score)
+                for row in g
+            ])  # fmt: skip
+            return (best_of_each if per_variable else best_of)([found], count)
         size = float(np.abs(g).max())
         if not (len(left) and len(right) and size):
             return NO_HITS
@@ -111,7 +119,7 @@ class Scanner:
             if np.isnan(self.spreads.of_squares[some]).any():
                 variance = (squared * squared) @ self.columns.share - 1
                 self.spreads.of_squares[some] = np.sqrt(np.maximum(variance, LEAST_SPREAD**2))
-            scores[piece] = np.abs(squared @ g) / self.spreads.of_squares[some]
+            scores[piece] = size_of(g @ squared.T) / self.spreads.of_squares[some]
         above = scores > floor
         return best_of([Hits(np.repeat(variables[above, None], 2, axis=1), scores[above])], count)
 

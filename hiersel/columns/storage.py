@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from hiersel.arrays import Floats, Ints, pieces, starts_of
+from hiersel.arrays import Floats, Ints, pieces, size_of, starts_of
 from hiersel.columns.basis import Basis, decorrelate, standardise
 
 
@@ -73,13 +73,16 @@ class Columns:
         return (few @ others.T) * self.share[0] if self._is_even else (few * self.share) @ others.T
 
     def strengths(self, g: Floats, variables: Ints | None = None) -> Floats:
-        """‖Xᵀg‖ / √rank for some sorted variables, or in one pass for them all."""
+        """‖Xᵀg‖ / √rank for some sorted variables, or in one pass for them all.
+
+        If g has a row for each of several linear predictors, it is the root mean square over them.
+        """
         if variables is None:
-            return self.by_variable(self.times(g))
+            return self.by_variable(size_of(self.times(g)))
         slopes = np.zeros(len(self))
         for piece in pieces(len(variables), self.n):
             places = self.places(variables[piece])
-            slopes[places] = self._values[places] @ g
+            slopes[places] = size_of(g @ self._values[places].T)
         return self.by_variable(slopes)[variables] if self.has_blocks else np.abs(slopes[variables])
 
     def stray_rows(self, share: float, most: int) -> Ints:

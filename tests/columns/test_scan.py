@@ -64,3 +64,14 @@ def test_each_variable_gets_its_best_partners():
     hits = problem.scanner.pairs(left, np.arange(70), g, 2, per_variable=True)
     expected = {(j, k) for j, row in zip(left, scores) for k in np.argsort(-row)[:2]}
     assert set(map(tuple, hits.pairs)) == expected
+
+
+def test_several_gradients_give_the_root_mean_square_and_the_scan_bounds_it():
+    problem, g, _ = set_up(".^2", factors=2)
+    design, G = problem.design, np.array([g, g[::-1], np.roll(g, 7)])
+    terms = [(0,), (1,), (0, 0), (0, 1), (2, 3), (1, 10)]
+    for measure in (lambda g: design.strengths(terms, g), design.columns.strengths):
+        np.testing.assert_allclose(measure(G), np.mean([measure(row) ** 2 for row in G], axis=0) ** 0.5)
+    hits = problem.scanner.all_pairs(G, 30, bounded=True)
+    assert len(hits.terms) == 30
+    assert np.all(hits.scores >= design.strengths(hits.terms, G) * (1 - 1e-6))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hiersel.arrays import Bools, Floats, sum_by_block
+from hiersel.arrays import Bools, Floats, size_of, sum_by_block
 from hiersel.columns.coarse import CoarseColumns
 from hiersel.search.pool import ProductPool
 from hiersel.search.problem import Problem
@@ -32,11 +32,15 @@ class _Check(NamedTuple):
 
 
 class OptimalityCheck:
-    """`mains` marks the variables whose main effects are candidates and are not held."""
+    """`mains` marks the variables whose main effects are candidates and are not held.
+
+    Each main effect's strength is divided by its entry of `scales`. A gradient may have several rows.
+    """
 
     def __init__(self, problem: Problem, mains: Bools, has_products: bool) -> None:
         self.problem, self.mains, self.has_products = problem, mains, has_products
         self.pool = ProductPool(problem)
+        self.scales: Floats = np.ones(len(mains))
         self._last: _Check | None = None
 
     @cached_property
@@ -44,7 +48,7 @@ class OptimalityCheck:
         return CoarseColumns(self.problem.design.columns)
 
     def strongest(self, g: Floats, model: TermSet) -> float:
-        largest = float(self.problem.design.columns.strengths(g)[self.mains].max(initial=0))
+        largest = float((self.problem.design.columns.strengths(g) / self.scales)[self.mains].max(initial=0))
         return max([largest, *self._products(g, model, largest, 5).terms.values()])
 
     def check(self, g: Floats, model: TermSet, limit: float, floor: float, count: int) -> dict[Term, float]:
@@ -52,8 +56,8 @@ class OptimalityCheck:
         problem, last = self.problem, self._last
         # The columns are orthonormal, so no strength has moved further than the gradient has.
         if last and last.admitting == problem.admitting(model):
-            moved = np.sqrt(np.square(g - last.g) @ (1 / problem.design.share))
-            if last.ceiling + moved <= limit:
+            moved = np.sqrt(np.mean(np.square(g - last.g) @ (1 / problem.design.share)))
+            if last.ceiling + moved / self.scales.min(initial=1) <= limit:
                 return {}
         products = self._products(g, model, floor, count)
         if max(products.terms.values(), default=0) > limit:
@@ -70,9 +74,9 @@ class OptimalityCheck:
     def _mains(self, g: Floats, floor: float, count: int) -> Found:
         if not self.mains.any():
             return Found({}, 0)
-        bounds = np.where(self.mains, self.coarse.bounds(g), 0)
+        bounds = np.where(self.mains, self.coarse.bounds(g) / self.scales, 0)
         suspects = (bounds > floor / (1 + 3 * self._is_tall)).nonzero()[0]
-        bounds[suspects] = self.problem.design.columns.strengths(g, suspects)
+        bounds[suspects] = self.problem.design.columns.strengths(g, suspects) / self.scales[suspects]
         terms = [(j,) for j in suspects.tolist()]
         return Found(_best(terms, bounds[suspects], floor, count), float(bounds.max()))
 
@@ -83,7 +87,8 @@ class OptimalityCheck:
             return Found({}, 0)
         if (pool := self.pool).can_hold(model, POOL_CELLS):
             is_open = pool.open(model, but=held.keys())
-            squares = sum_by_block((pool.values @ g) ** 2, pool.starts) * is_open / np.maximum(pool.widths, 1)
+            squares = sum_by_block(size_of(pool.times(g)) ** 2, pool.starts)
+            squares *= is_open / np.maximum(pool.widths, 1)
             above = (squares > floor * floor).nonzero()[0]
             terms = [pool.terms[i] for i in above.tolist()]
             return Found(_best(terms, np.sqrt(squares[above]), floor, count), squares.max(initial=0) ** 0.5)
