@@ -1,6 +1,7 @@
 """The one error and the one warning that hiersel raises."""
 
 import sys
+import traceback
 import warnings
 from collections.abc import Collection, Sequence
 from types import FrameType
@@ -8,6 +9,25 @@ from types import FrameType
 
 class HierselError(ValueError):
     """A refusal. Its message names the cause and the cure."""
+
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows: the caller's own lines and the message. `%debug` still has every frame."""
+        frames = [
+            (frame, line)
+            for frame, line in traceback.walk_tb(self.__traceback__)
+            if not frame.f_globals.get("__name__", "").startswith(("hiersel.", "IPython."))
+            and frame.f_code.co_filename != "<string>"
+        ]
+        lines = traceback.StackSummary.extract(iter(frames))
+        return [
+            *(f"{_place(each.filename)}, line {each.lineno}\n    {each.line}" for each in lines),
+            f"\x1b[31m{type(self).__name__}\x1b[0m: {self}",
+        ]
+
+
+def _place(filename: str) -> str:
+    ipython = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return " ".join((ipython and ipython.compile.format_code_name(filename)) or ["File", filename])
 
 
 class HierselWarning(UserWarning):

@@ -16,12 +16,14 @@ from hiersel.formula.dates import as_days
 from hiersel.formula.specification import Specification, specify
 from hiersel.formula.spelling import spell_term
 from hiersel.formula.syntax import columns_of
+from hiersel.model.printout import shortened
 from hiersel.terms.graph import TermGraph
 from hiersel.terms.marginality import Curve, Hierarchy, Term, TermSet, in_order, parents
 
 MAX_LISTED = 1_000_000
 MAX_SUBMODELS = 100_000
-_MOST_IN_A_ROW = 15
+_MOST_LETTERS = 120
+"""In a row of the picture, which then fits a notebook's cell."""
 
 
 def term_graph(formula: str, data: Any = None, squares: bool = True) -> "FormulaGraph":
@@ -237,9 +239,12 @@ class FormulaGraph:
             lines.append(f"Not hierarchical as written. Strong hierarchy adds {names}.")
         return "\n".join([*lines, *self._specification.notes])
 
+    def _letters(self, row: Sequence[Term]) -> int:
+        return sum(len(name) + 3 for name in shortened(self._spell(row), 36).values())
+
     def _repr_svg_(self) -> str:
         p, shown = len(self._graph.classes), 0
-        while shown < p and max(map(len, _rows(self._graph, shown + 1))) <= _MOST_IN_A_ROW:
+        while shown < p and max(map(self._letters, _rows(self._graph, shown + 1))) <= _MOST_LETTERS:
             shown += 1
         rows = _rows(self._graph, shown)
         added = frozenset(term for row in rows for term in row if term in self._specification.added)
@@ -299,7 +304,8 @@ def _shorten(text: str, most: int) -> str:
 def _draw(rows: list[dict[Term, str]], added: TermSet, notes: list[str]) -> str:
     """Boxes in rows, parents above their children."""
     margin, gap, tall, pitch, letter = 14, 8, 24, 76, 7.3
-    labels = {term: _shorten(name, 28) for row in rows for term, name in row.items()}
+    short = shortened((name for row in rows for name in row.values()), 36)
+    labels = {term: _shorten(short[name], len(name)) for row in rows for term, name in row.items()}
     wide = {term: len(label) * letter + 16 for term, label in labels.items()}
     widths = [sum(wide[term] + gap for term in row) for row in rows]
     inner = max(*widths, *(len(note) * letter for note in notes), 0)

@@ -3,7 +3,8 @@
 from importlib.resources import files
 
 _STATIC = files("hiersel.explorer") / "static"
-_SCRIPTS = ("elements", "text", "axes", "model", "paths", "graph", "table", "effect", "steps", "explorer")
+_SCRIPTS: tuple[str, ...] = ("elements", "text", "axes", "model", "paths", "graph", "table")
+_SCRIPTS += ("plot", "effect", "findings", "steps", "explorer")
 
 SCRIPT = "\n".join((_STATIC / f"{name}.js").read_text(encoding="utf-8") for name in _SCRIPTS)
 STYLE = (_STATIC / "explorer.css").read_text(encoding="utf-8")

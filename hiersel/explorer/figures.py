@@ -1,9 +1,7 @@
 """The explorer's four charts as matplotlib figures, for print. They read in grey as well as in colour."""
 
 import inspect
-import itertools
 import math
-import textwrap
 from collections.abc import Callable
 from typing import Any
 
@@ -12,33 +10,19 @@ from scipy.optimize import isotonic_regression
 
 from hiersel.arrays import Floats
 from hiersel.errors import HierselError, check_choice
-from hiersel.explorer.payload import Payload, payload
-from hiersel.formula.dates import as_dates
-from hiersel.model.effects import effects
+from hiersel.explorer.canvas import Axes, Figure, finish, inks_of, panels, wrapped
+from hiersel.explorer.effect_figure import draw_effect
+from hiersel.explorer.payload import payload
+from hiersel.explorer.plots import Payload
+from hiersel.model.effects import Effects
 from hiersel.model.fit import BaseFit
-from hiersel.model.settings import is_dated
+from hiersel.model.printout import shortened
 
-try:
-    import matplotlib.pyplot as plt
-    from matplotlib.axes import Axes
-    from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-    from matplotlib.figure import Figure
-    from matplotlib.lines import Line2D
-    from matplotlib.patches import Arc, Circle, PathPatch
-    from matplotlib.path import Path
-    from matplotlib.ticker import MaxNLocator
-except ImportError as error:
-    raise HierselError("Figures need matplotlib. Install it with: pip install 'hiersel[plot]'") from error
-
-GREY, BLUE, ORANGE, PURPLE, GREEN, INK = "#5a6575", "#0b6fc2", "#c85200", "#a23b8f", "#00805f", "#1c2430"
-_STYLES: dict[str, dict[str, Any]] = {
-    "main effect": {"color": GREY, "linestyle": "-", "linewidth": 0.9},
-    "positive product": {"color": BLUE, "linestyle": "-", "linewidth": 1.8},
-    "negative product": {"color": ORANGE, "linestyle": (0, (2.5, 0.8)), "linewidth": 1.8},
-    "product with no sign": {"color": PURPLE, "linestyle": (0, (1, 1)), "linewidth": 1.8},
-}
-_SERIES = [(BLUE, "-", "o"), (GREY, "--", "s"), (ORANGE, "-.", "^"), (PURPLE, ":", "D"), (GREEN, "--", "v")]
-_SERIES += [(INK, "-", "x")]
+# isort: split
+from matplotlib.lines import Line2D
+from matplotlib.patches import Arc, Circle, PathPatch
+from matplotlib.path import Path
+from matplotlib.ticker import MaxNLocator
 
 
 def plot(fit: BaseFit, kind: str = "path", **options: Any) -> Figure:
@@ -58,6 +42,9 @@ def plot(fit: BaseFit, kind: str = "path", **options: Any) -> Figure:
     term, along : str, optional
         For "effect": the term, by default the largest of the highest order; and the variable on the
         horizontal axis. A three-way term gets a panel for each value of its third variable.
+    scale : {"link", "response"}
+        For "effect": whether the vertical axis is on the scale on which the products hold, such as the
+        logarithm of a hazard, or is plain.
 
     Returns
     -------
@@ -71,26 +58,21 @@ def plot(fit: BaseFit, kind: str = "path", **options: Any) -> Figure:
     'x1'
     """
     check_choice("kind", kind, _KINDS)
-    known = list(inspect.signature(_KINDS[kind]).parameters)[1:]
+    draw = _KINDS[kind]
+    known = list(inspect.signature(draw).parameters)[1:]
     if unknown := [name for name in options if name not in known]:
         raise HierselError(f"plot({kind!r}) has no option {unknown[0]!r}. It takes {', '.join(known)}.")
-    with plt.rc_context({"text.parse_math": False}):  # a name with two $ in it is not mathematics
-        figure = _KINDS[kind](fit, **options).figure.figure
-    assert isinstance(figure, Figure)
-    return figure
+    return finish(draw(Effects.of(fit) if kind == "effect" else fit, **options))
 
 
-def _panels(ax: Axes | None, size: tuple[float, float], count: int = 1) -> list[Axes]:
-    axes = (
-        [ax]
-        if ax
-        else list(
-            plt.subplots(1, count, figsize=size, layout="constrained", sharey=True, squeeze=False)[1][0]
-        )
-    )
-    for panel in axes:
-        panel.spines[["top", "right"]].set_visible(False)
-    return axes
+def _styles(ax: Axes) -> dict[str, dict[str, Any]]:
+    inks = inks_of(ax)
+    return {
+        "main effect": {"color": inks.grey, "linestyle": "-", "linewidth": 0.9},
+        "positive product": {"color": inks.blue, "linestyle": "-", "linewidth": 1.8},
+        "negative product": {"color": inks.orange, "linestyle": (0, (2.5, 0.8)), "linewidth": 1.8},
+        "product with no sign": {"color": inks.purple, "linestyle": (0, (1, 1)), "linewidth": 1.8},
+    }
 
 
 def _kind_of(term: Payload, size: float) -> str:
@@ -105,16 +87,8 @@ def _kind_of(term: Payload, size: float) -> str:
     )
 
 
-def _short(text: str, most: int = 28) -> str:
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[1 - most // 2 :]}"
-
-
-def _wrapped(text: str, width: int) -> str:
-    return textwrap.fill(text, width, max_lines=5, placeholder="…")
-
-
 def _legend(ax: Axes, kinds: list[str], **more: Line2D) -> None:
-    keys = {kind: Line2D([], [], **style) for kind, style in _STYLES.items() if kind in kinds} | more
+    keys = {kind: Line2D([], [], **style) for kind, style in _styles(ax).items() if kind in kinds} | more
     if keys:
         place: dict[str, Any] = {
             "loc": "lower center",
@@ -134,24 +108,26 @@ def _step_axis(ax: Axes, data: Payload) -> Floats:
         x = np.arange(len(lambdas), dtype=float)
         ax.set_xlabel("Step")
         ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    ax.axvline(float(x[data["step"]]), color=INK, linewidth=0.7, alpha=0.6)
+    ax.axvline(float(x[data["step"]]), color=inks_of(ax).ink, linewidth=0.7, alpha=0.6)
     return x
 
 
-def _path(fit: BaseFit, ax: Axes | None = None, labels: int = 12) -> Axes:
+def _path(fit: BaseFit, ax: Axes | None = None, labels: int = 12) -> list[Axes]:
     data = payload(fit)
-    [ax] = _panels(ax, (6.4, 4))
+    short = shortened((term["label"] for term in data["terms"]), 28)
+    [ax] = panels(ax, (6.4 + 0.07 * max(max(map(len, short.values()), default=0) - 24, 0), 4))
+    inks = inks_of(ax)
     x = _step_axis(ax, data)
     sizes = np.zeros((len(data["terms"]), len(x)))
     for k, step in enumerate(data["steps"]):
         sizes[step["terms"], k] = step["sizes"]
     kinds = [_kind_of(term, max(row, key=abs)) for term, row in zip(data["terms"], sizes)]
     inside = data["steps"][data["step"]]["terms"]
-    ax.axhline(0, color=GREY, linewidth=0.5)
+    ax.axhline(0, color=inks.grey, linewidth=0.5)
     for i, (term, row) in enumerate(zip(data["terms"], sizes)):
         shown = np.convolve(row != 0, np.ones(3))[1:-1] > 0
         alpha = 1 if i in inside else 0.3
-        ax.plot(x, np.where(shown, row, np.nan), label=term["label"], alpha=alpha, **_STYLES[kinds[i]])
+        ax.plot(x, np.where(shown, row, np.nan), label=term["label"], alpha=alpha, **_styles(ax)[kinds[i]])
     ax.set_ylabel("Standardised coefficient")
     ax.margins(x=0.01)
     _legend(ax, kinds)
@@ -164,41 +140,43 @@ def _path(fit: BaseFit, ax: Axes | None = None, labels: int = 12) -> Axes:
     rungs = gap * np.arange(len(named))
     heights = isotonic_regression((sizes[named, -1] - low) / (high - low) - rungs).x
     for i, height in zip(named, heights.clip(0, 1 - gap * (len(named) - 1)) + rungs):
-        colour = _STYLES[kinds[i]]["color"]
+        colour = _styles(ax)[kinds[i]]["color"]
         leader = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "relpos": (0, 0.5), "shrinkA": 0}
         text: dict[str, Any] = {"color": colour, "fontsize": 8, "va": "center", "arrowprops": leader}
         ax.annotate(
-            _short(data["terms"][i]["label"]),
+            short[data["terms"][i]["label"]],
             (x[-1], sizes[i, -1]),
             (1.05, height),
             textcoords="axes fraction",
             **text,
         )
-    return ax
+    return [ax]
 
 
-def _criterion(fit: BaseFit, ax: Axes | None = None) -> Axes:
+def _criterion(fit: BaseFit, ax: Axes | None = None) -> list[Axes]:
     data = payload(fit)
-    [ax] = _panels(ax, (5, 3.4))
+    [ax] = panels(ax, (5, 3.4))
+    inks = inks_of(ax)
     x, criterion, chosen = _step_axis(ax, data), data["criterion"], data["chosen"]
     values = np.array(criterion["values"], dtype=float)
     if criterion["errors"]:
         errors = np.array(criterion["errors"], dtype=float)
         ax.fill_between(
-            x, values - errors, values + errors, color=GREY, alpha=0.18, linewidth=0, label="± 1 s.e."
+            x, values - errors, values + errors, color=inks.grey, alpha=0.18, linewidth=0, label="± 1 s.e."
         )
-    ax.plot(x, values, color=INK, marker="." if len(x) <= 40 else "", linewidth=1.2)
-    ax.plot(x[chosen], values[chosen], "o", color=GREEN, fillstyle="none", markersize=10, label="chosen")
+    ax.plot(x, values, color=inks.ink, marker="." if len(x) <= 40 else "", linewidth=1.2)
+    ax.plot(x[chosen], values[chosen], "o", color=inks.green, fillstyle="none", markersize=10, label="chosen")
     if barred := [k for k, step in enumerate(data["steps"]) if not step["eligible"]]:
-        ax.plot(x[barred], values[barred], "x", color=ORANGE, label="passed over")
+        ax.plot(x[barred], values[barred], "x", color=inks.orange, label="passed over")
     ax.set_ylabel(criterion["name"])
     ax.legend(frameon=False, fontsize="small")
-    return ax
+    return [ax]
 
 
-def _graph(fit: BaseFit, ax: Axes | None = None, stability: Any = None) -> Axes:
+def _graph(fit: BaseFit, ax: Axes | None = None, stability: Any = None) -> list[Axes]:
     data = payload(fit, stability=stability)
-    [ax] = _panels(ax, (5, 5))
+    [ax] = panels(ax, (5, 5))
+    inks = inks_of(ax)
     step = data["steps"][data["step"]]
     model = [(data["terms"][i], size) for i, size in zip(step["terms"], step["sizes"])]
     inside = sorted(
@@ -214,13 +192,12 @@ def _graph(fit: BaseFit, ax: Axes | None = None, stability: Any = None) -> Axes:
         outline, middle = _outline(
             [places[j] for j in dict.fromkeys(term["variables"])], len(term["variables"])
         )
-        style = _STYLES[_kind_of(term, size)] | {
+        style = _styles(ax)[_kind_of(term, size)] | {
             "linewidth": 0.7 + 3.5 * crowding * math.sqrt(abs(size) / largest)
         }
-        alpha = 0.2 + 0.8 * term.get("frequency", 1)
-        ax.add_patch(PathPatch(outline, fill=False, alpha=alpha, label=term["label"], **style))
+        ax.add_patch(PathPatch(outline, fill=False, label=term["label"], **style))
         if "frequency" in term and len(products) <= 20:
-            box = {"facecolor": "white", "linewidth": 0, "pad": 1}
+            box = {"facecolor": inks.paper, "linewidth": 0, "pad": 1}
             ax.text(
                 middle[0],
                 middle[1],
@@ -231,28 +208,34 @@ def _graph(fit: BaseFit, ax: Axes | None = None, stability: Any = None) -> Axes:
                 bbox=box,
             )
 
+    short = shortened((data["variables"][j]["label"] for j in inside), 20)
     mains = {term["variables"][0]: (term, size) for term, size in model if len(term["variables"]) == 1}
     for j, (x, y) in places.items():
         term, size = mains.get(j, ({}, 0))
         radius = crowding * (0.03 + 0.05 * math.sqrt(abs(size) / largest))
-        ax.add_patch(Circle((x, y), radius, facecolor=GREY if term else "white", edgecolor=GREY, zorder=3))
+        ax.add_patch(
+            Circle((x, y), radius, facecolor=inks.grey if term else inks.paper, edgecolor=inks.grey, zorder=3)
+        )
         if share := term.get("frequency"):
             width = 2 * radius + 0.05
             ax.add_patch(
-                Arc((x, y), width, width, theta1=90.01 - 360 * share, theta2=90, color=GREEN, linewidth=2)
+                Arc(
+                    (x, y), width, width, theta1=90.01 - 360 * share, theta2=90, color=inks.green, linewidth=2
+                )
             )
-        _name_node(ax, data["variables"][j]["label"], (1.07 + radius) * places[j], crowded=len(inside) > 14)
+        label, crowded = data["variables"][j]["label"], len(inside) > 14
+        _name_node(ax, short[label] if crowded else label, (1.07 + radius) * places[j], crowded)
 
     if not model:
-        ax.text(0, 0, "No terms at this step", ha="center", color=GREY)
-    ring = {} if stability is None else {"stability": Line2D([], [], color=GREEN, linewidth=2)}
+        ax.text(0, 0, "No terms at this step", ha="center", color=inks.grey)
+    ring = {} if stability is None else {"stability": Line2D([], [], color=inks.green, linewidth=2)}
     _legend(ax, [_kind_of(term, size) for term, size in products], **ring)
-    longest = max((len(_short(data["variables"][j]["label"], 20)) for j in inside), default=0)
+    longest = max(map(len, short.values()), default=0)
     reach = 1.2 + 0.075 * longest
     height = reach if len(inside) > 14 else 1.3 + 0.5 * (longest >= 20)
     ax.set(xlim=(-reach, reach), ylim=(-height, height), aspect="equal")
     ax.set_axis_off()
-    return ax
+    return [ax]
 
 
 def _outline(ends: list[Floats], order: int) -> tuple[Path, Floats]:
@@ -274,50 +257,16 @@ def _name_node(ax: Axes, label: str, place: Floats, crowded: bool) -> None:
     if crowded:
         turn = math.degrees(math.atan2(y, x)) + (180 if x < 0 else 0)
         style: dict[str, Any] = {"rotation": turn, "rotation_mode": "anchor", "va": "center", "fontsize": 7}
-        ax.text(x, y, _short(label, 20), ha="right" if x < 0 else "left", **style)
+        ax.text(x, y, label, ha="right" if x < 0 else "left", **style)
     else:
         ha = "center" if abs(x) < 0.1 else "right" if x < 0 else "left"
         va = "center" if abs(y) < 1 else "top" if y < 0 else "bottom"
-        ax.text(x, y, _wrapped(label, 20), ha=ha, va=va, fontsize=9)
+        ax.text(x, y, wrapped(label, 20), ha=ha, va=va, fontsize=9)
 
 
-def _effect(fit: BaseFit, ax: Axes | None = None, term: str | None = None, along: str | None = None) -> Axes:
-    found, metadata = effects(fit.model, term, along), fit.path.metadata
-    if ax and len(found) > 1:
-        raise HierselError(f"This term needs {len(found)} panels, and ax is one. Leave ax out.")
-    axes = _panels(ax, (2.6 + 2.4 * len(found), 3.6), len(found))
-    for panel, effect in zip(axes, found):
-        levels = effect.x if isinstance(effect.x, list) else None
-        x = np.arange(len(levels)) if levels else effect.x
-        if is_dated(fit.path.coding, effect.along):
-            x = as_dates(x)
-            panel.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=7))
-            panel.xaxis.set_major_formatter(ConciseDateFormatter(locator))
-        for (label, curve), (colour, dashes, marker) in zip(effect.curves.items(), itertools.cycle(_SERIES)):
-            style: dict[str, Any] = {"marker": marker, "linewidth": 0.8} if levels else {}
-            panel.plot(x, curve, color=colour, linestyle=dashes, label=label, **style)
-        if levels:
-            names = [_short(level, 18) for level in levels]
-            tilt: dict[str, Any] = (
-                {"rotation": 90} if len(names) * max(map(len, names)) > 40 / len(found) else {}
-            )
-            panel.set_xticks(x, names, **tilt)
-            panel.set_xlim(-0.5, len(levels) - 0.5)
-        panel.set_xlabel(_wrapped(effect.along, 36))
-        panel.set_title(_wrapped(effect.held, 28), fontsize="medium")
-    axes[0].set_ylabel(_wrapped(fit.path.family.axis(metadata.response, metadata.classes), 40))
-    if effect.by:
-        place: dict[str, Any] = {"loc": "center left", "bbox_to_anchor": (1, 0.5), "frameon": False}
-        lines = axes[-1].lines[-len(effect.curves) :]
-        axes[-1].legend(
-            lines, [_wrapped(label, 18) for label in effect.curves], title=_wrapped(effect.by, 18), **place
-        )
-    return axes[0]
-
-
-_KINDS: dict[str, Callable[..., Axes]] = {
+_KINDS: dict[str, Callable[..., list[Axes]]] = {
     "path": _path,
     "criterion": _criterion,
     "graph": _graph,
-    "effect": _effect,
+    "effect": draw_effect,
 }

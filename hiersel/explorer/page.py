@@ -8,7 +8,8 @@ from typing import Any
 
 from hiersel.errors import HierselError
 from hiersel.explorer.assets import SCRIPT, STYLE
-from hiersel.explorer.payload import payload
+from hiersel.explorer.contents import contents
+from hiersel.explorer.findings import findings_of
 from hiersel.model.fit import BaseFit
 
 _PAGE = """<!doctype html>
@@ -23,12 +24,13 @@ html {{ color-scheme: {scheme}; background: light-dark(#eef1f5, #0c0e12); }}
 body {{ max-width: 1280px; margin: 0 auto; padding: 10px; }}
 {style}</style>
 <body>
+<main></main>
 <noscript>The explorer needs JavaScript.</noscript>
 <script type="application/json" id="payload">{payload}</script>
 <script type="module">
 {script}
 const data = JSON.parse(document.getElementById("payload").textContent);
-mount(document.body, data, data.step);
+mount(document.querySelector("main"), data, data.step);
 document.querySelector(".hs-root").focus({{ preventScroll: true, focusVisible: false }});
 </script>
 </html>
@@ -36,11 +38,17 @@ document.querySelector(".hs-root").focus({{ preventScroll: true, focusVisible: f
 
 
 def write_page(
-    fit: BaseFit, path: str | os.PathLike[str], *, stability: Any = None, theme: str = "auto"
+    fit: BaseFit,
+    path: str | os.PathLike[str],
+    *,
+    stability: Any = None,
+    inference: Any = None,
+    evidence: bool = True,
+    theme: str = "auto",
 ) -> Path:
     """Write the explorer of a fit's path as one page that works offline.
 
-    The page holds the coefficients, and the levels and a few quantiles of the variables. It holds no rows.
+    The page holds the coefficients, the variables' levels and ranges, and bins of five rows or more.
 
     Parameters
     ----------
@@ -50,6 +58,10 @@ def write_page(
         The file to write.
     stability : optional
         The result of `hiersel.stability`, whose frequencies are then shown on the graph and in the table.
+    inference : optional
+        The result of `hiersel.infer`. A finding that its model has too is drawn from that, with bands.
+    evidence : bool
+        Whether to run `Fit.evidence` for the verdicts. On a large problem that can take as long as the fit.
     theme : {"auto", "light", "dark"}
         "auto" follows the reader's system.
 
@@ -66,7 +78,7 @@ def write_page(
     ...     fit.to_html(f"{folder}/turlach.html").name
     'turlach.html'
     """
-    data = payload(fit, stability=stability, theme=theme)
+    data = contents(fit, findings_of(fit, evidence, inference), stability, theme)
     # With no "<" left, no name or level can close the script element or open a comment in it.
     embedded = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", "\\u003c")
     scheme = "light dark" if theme == "auto" else theme

@@ -1,4 +1,4 @@
-"""A whole path as plain JSON: all that the explorer and the figures draw from.
+"""A whole path as plain JSON, which the explorer and the figures draw from.
 
 `variables`, `terms` and `pieces` are lists, and everything else refers to them by position, from 0. At a step
 the linear predictor, without the offset, is
@@ -21,17 +21,15 @@ import numpy as np
 import pandas as pd
 
 from hiersel.arrays import Floats
-from hiersel.errors import HierselError, check_choice, counted
+from hiersel.errors import HierselError, counted
+from hiersel.explorer.findings import criterion_name, spelling_key
 from hiersel.explorer.layout import ring_angles
-from hiersel.model.coding import Coding
+from hiersel.explorer.plots import Payload
 from hiersel.model.fit import BaseFit
 from hiersel.model.model import Model, centred, sizes
 from hiersel.model.path import Path
-from hiersel.model.settings import GRID, describe
 from hiersel.search.criteria import VALIDATION_CRITERIA
 from hiersel.terms.marginality import Curve, Term, is_admitted, variables_in
-
-Payload = dict[str, Any]
 
 MOST_CANDIDATES = 60
 OFTEN = 0.5
@@ -44,15 +42,13 @@ _REASONS = {
 }
 
 
-def payload(fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> Payload:
-    """The path of a fit, to be opened at the fit's step. It needs no training rows and holds none."""
-    check_choice("theme", theme, ("auto", "light", "dark"))
+def payload(fit: BaseFit, stability: Any = None) -> Payload:
+    """The path of a fit, to be opened at the fit's step. It needs no training rows."""
     path, metadata, coding = fit.path, fit.path.metadata, fit.path.coding
     chosen = path.best(fit.criterion)
     by_entry = list(dict.fromkeys(j for step in path.steps for term in step.terms for j in term))
     angles = ring_angles(by_entry, path.steps[chosen].terms)
     place = {j: i for i, j in enumerate(sorted(by_entry))}
-    variables = {j: describe(coding, j) | {"angle": round(angles[j], 5)} for j in place}
     position = {term: i for i, term in enumerate(path.terms)}
     terms: list[Payload] = [
         {
@@ -61,7 +57,6 @@ def payload(fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> Payl
             "signed": not isinstance(term, Curve) and all(coding.variables[j].width == 1 for j in term),
         }
         | ({"empty": coding.empty[term].tolist()} if term in coding.empty else {})
-        | ({"curve": _curve(coding, term, variables[term[0]])} if isinstance(term, Curve) else {})
         for term in path.terms
     ]
 
@@ -75,7 +70,7 @@ def payload(fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> Payl
             "formula": [pieces.setdefault(piece, len(pieces)) for piece in fit.at(k).formula.split(" + ")],
             "changes": _changes(path, k, position),
             "refitted": step.refitted,
-            "aliased": _aliased(path.model(k)),
+            "aliased": [_aliased(path.model(k), place)],
             "eligible": bool(step.eligible),
             "cautions": _cautions(path, k),
             **_opened(path, k, place),
@@ -91,16 +86,13 @@ def payload(fit: BaseFit, *, stability: Any = None, theme: str = "auto") -> Payl
     return {
         "title": metadata.formula if len(metadata.formula) <= 300 else f"{metadata.formula[:300]}…",
         "description": " · ".join(facts),
-        "theme": theme,
-        "response": path.family.axis(metadata.response, metadata.classes),
-        "link": path.family.link,
+        "scale": path.family.scale.format(metadata.response) if path.family.link != "identity" else None,
         "intercept": path.family.has_intercept,
-        "offset": bool(coding.offsets),
         "step": int(fit.step),
         "chosen": chosen,
         "criterion": _criterion(fit),
         "stability": None if stability is None else _add_frequencies(terms, stability),
-        "variables": list(variables.values()),
+        "variables": [{"label": coding.labels[j], "angle": round(angles[j], 4)} for j in place],
         "terms": terms,
         "pieces": list(pieces),
         "steps": steps,
@@ -111,22 +103,9 @@ def _rounded(values: Iterable[float], digits: int) -> list[float]:
     return [float(f"{value:.{digits}g}") for value in values]
 
 
-def _curve(coding: Coding, term: Curve, variable: Payload) -> Payload:
-    """A curve's splines at the values where its variable is drawn, and the names of their coefficients."""
-    marks = [one["columns"][0] for one in variable["slices"]] + variable["centre"]
-    low, high = variable["sweep"]["values"]
-    values = np.union1d(np.linspace(low, high, GRID), marks)
-    splines = coding.raw_columns(term, {term[0]: values[None]}).T
-    return {
-        "names": coding.column_names(term),
-        "values": values.tolist(),
-        "splines": splines.round(7).tolist(),
-    }
-
-
 def _coefficients(path: Path) -> list[Payload]:
     """Each step's `sizes`, `coefficients` and `constant`, worked out a term at a time over all its steps."""
-    found: list[Payload] = [{"sizes": [], "coefficients": []} for _ in path.steps]
+    found: list[Payload] = [{"sizes": [], "coefficients": [[]]} for _ in path.steps]
     constants = np.array([step.intercept for step in path.steps], dtype=float)
     history: dict[Term, dict[int, Floats]] = defaultdict(dict)
     for k, step in enumerate(path.steps):
@@ -139,16 +118,27 @@ def _coefficients(path: Path) -> list[Payload]:
         rows = tensor.reshape(len(tensor), -1, order="F").tolist()
         for k, size, values in zip(history[term], _rounded(sizes(path.coding, term, standardised), 4), rows):
             found[k]["sizes"].append(size)
-            found[k]["coefficients"] += _rounded(values, 8)
-    return [numbers | {"constant": constant} for numbers, constant in zip(found, constants.tolist())]
+            found[k]["coefficients"][0] += _rounded(values, 8)
+    return [numbers | {"constants": [constant]} for numbers, constant in zip(found, constants.tolist())]
 
 
-def _aliased(model: Model) -> dict[str, float | None]:
-    """What empty cells add to the coefficients, by name: None for one that cannot be estimated."""
+def _aliased(model: Model, place: Mapping[int, int]) -> list[Payload]:
+    """What empty cells add to some terms' raw coefficients, and which of those are `unknown`."""
     if not model.gappy:
-        return {}
-    changes = (model.params() - replace(model, is_shrunken=True).params()).round(12)
-    return {str(name): None if math.isnan(value) else value for name, value in changes.items() if value}
+        return []
+    params, plain = model.params().to_numpy(), replace(model, is_shrunken=True).params().to_numpy()
+    changes, first = np.nan_to_num(params) - plain, int(model.family.has_intercept)
+    changes[np.abs(changes) <= 1e-10 * np.abs(plain)] = 0
+    blocks = {(): np.arange(first)} | {term: np.add(own, first) for term, own in model.places.items()}
+    return [
+        {
+            "variables": [place[j] for j in term],
+            "values": _rounded(changes[own], 10),
+            "unknown": np.flatnonzero(np.isnan(params[own])).tolist(),
+        }
+        for term, own in blocks.items()
+        if changes[own].any() or np.isnan(params[own]).any()
+    ]
 
 
 def _changes(path: Path, k: int, position: Mapping[Term, int]) -> list[Payload]:
@@ -196,9 +186,9 @@ def _criterion(fit: BaseFit) -> Payload:
 
     values, validation = finite(fit.path.values(fit.criterion)), fit.path.validation
     if fit.criterion not in VALIDATION_CRITERIA or validation is None:
-        return {"name": fit.criterion.upper(), "values": values, "errors": None}
+        return {"name": criterion_name(fit), "values": values, "errors": None}
     return {
-        "name": "CV error" if fit.path.family.is_quadratic else "CV deviance",
+        "name": criterion_name(fit),
         "values": values,
         "errors": finite(validation.se),
     }
@@ -212,9 +202,7 @@ def _add_frequencies(terms: list[Payload], stability: Any) -> list[Payload]:
             f"stability must be the result of hiersel.stability, not {type(stability).__name__}."
         )
 
-    def key(label: object) -> str:  # b:a in one formula is a:b in another
-        return ":".join(sorted(str(label).split(":")))
-
+    key = spelling_key
     shares = table["frequency"].dropna().astype(float).round(4).sort_values(ascending=False, kind="stable")
     frequencies, spelling = dict(zip(map(key, shares.index), shares.tolist())), {}
     for term in terms:

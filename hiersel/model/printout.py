@@ -3,10 +3,14 @@
 import html
 import textwrap
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+import pandas as pd
+
 WIDTH = 100
+MOST_LISTED = 500
 
 
 class Section(NamedTuple):
@@ -39,6 +43,31 @@ class Summary(str):
 
     def _repr_html_(self) -> str:
         return self.html
+
+
+class Listing(pd.DataFrame):
+    """A data frame that shows all its rows, and its names as they are. What is made from it is plain."""
+
+    def __repr__(self) -> str:
+        with pd.option_context("display.max_rows", MOST_LISTED):
+            return super().__repr__()
+
+    def _repr_html_(self) -> str:
+        table = self.to_html(max_rows=MOST_LISTED, border=0, notebook=True)
+        return f'<div class="tex2jax_ignore mathjax_ignore">{table}</div>'
+
+
+def shortened(names: Iterable[str], most: int) -> dict[str, str]:
+    """Each name with its middle cut to leave `most` letters, or as many more as tell it from the others."""
+
+    def cut(name: str, most: int) -> str:
+        return name if len(name) <= most else f"{name[: most // 2]}…{name[1 - most // 2 :]}"
+
+    short = {name: cut(name, most) for name in names}
+    while alike := {text for text, count in Counter(short.values()).items() if count > 1}:
+        most += 4
+        short |= {name: cut(name, most) for name, text in short.items() if text in alike}
+    return short
 
 
 def as_text(title: str, facts: list[tuple[str, str]], rows: list[list[str]], notes: list[str]) -> str:

@@ -20,6 +20,25 @@ Result = TypeVar("Result")
 QUIET_SECONDS = 2.0
 
 
+class _Line:
+    """One line of a notebook's output, which each write replaces. A widget would stay in the saved file."""
+
+    encoding = "utf-8"
+
+    def __init__(self) -> None:
+        from IPython.display import DisplayHandle
+
+        self.handle = DisplayHandle()
+        self.handle.display({"text/plain": ""}, raw=True)
+
+    def write(self, text: str) -> None:
+        if text:
+            self.handle.update({"text/plain": text.strip()}, raw=True)
+
+    def flush(self) -> None:
+        """Each write is sent at once."""
+
+
 class Progress:
     """A bar that appears at once (True), never (False), or when a job turns out to be long (None)."""
 
@@ -34,9 +53,11 @@ class Progress:
         if self.bar is not None:
             self.bar.update()
         elif time.monotonic() >= self.due:
-            from tqdm.auto import tqdm  # in Jupyter this loads ipywidgets, so short jobs do without
+            from tqdm import tqdm
 
-            self.bar = tqdm(initial=self.done, leave=False, **self.options)
+            ipython = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+            line: dict[str, Any] = {"file": _Line(), "ncols": 90} if hasattr(ipython, "kernel") else {}
+            self.bar = tqdm(initial=self.done, leave=False, **self.options, **line)
 
     def __enter__(self) -> Self:
         return self

@@ -66,7 +66,7 @@ def test_lists_have_limits():
     [
         ("`<script>&\x01` * b", "`<script>& `"),
         ("a:b", "Dashed: a parent that the formula leaves out"),
-        ("(x1 + ... + x5000)^3", "Shown: the terms of the first 5 of 5,000 variables"),
+        ("(x1 + ... + x5000)^3", "Shown: the terms of the first 4 of 5,000 variables"),
         ("y ~ 1", "0 terms: only the intercept"),
     ],
 )

@@ -62,7 +62,7 @@ def test_effect_curves_are_predictions(data, formula, options):
     by = ax.get_legend().get_title().get_text()
     assert len(ax.lines) == min(data[by].nunique(), 3)
     for line in ax.lines:
-        value = line.get_label() if by == "arm" else float(line.get_label())
+        value = line.get_label() if by == "arm" else float(line.get_label().split()[0])
         rows = pd.DataFrame(
             {"age": line.get_xdata()[::2], by: value, "weight": data.weight.mean(), "years": 1}
         )
@@ -81,7 +81,7 @@ def test_a_three_way_term_has_a_panel_for_each_level(data):
     axes = fit.plot("effect").axes
     assert [ax.get_title() for ax in axes] == ["arm = high", "arm = low", "arm = placebo"]
     line = axes[1].lines[2]
-    rows = pd.DataFrame({"age": line.get_xdata(), "dose": float(line.get_label()), "arm": "low"})
+    rows = pd.DataFrame({"age": line.get_xdata(), "dose": float(line.get_label().split()[0]), "arm": "low"})
     assert line.get_ydata() == pytest.approx(fit.predict(rows).to_numpy(), abs=1e-6)
 
 

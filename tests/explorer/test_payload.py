@@ -18,8 +18,9 @@ def test_it_is_plain_json_and_the_same_after_loading(any_fit, tmp_path):
     data = payload(any_fit)
     assert json.loads(json.dumps(data, allow_nan=False)) == data
     loaded = payload(hiersel.load(tmp_path / "fit.json"))
-    for step in loaded["steps"]:
-        step.update({name: pytest.approx(step[name]) for name in ("constant", "coefficients")})
+    for step, own in zip(loaded["steps"], data["steps"], strict=True):
+        for name in ("constants", "coefficients"):
+            np.testing.assert_allclose(step.pop(name), own.pop(name), atol=1e-9)
     assert loaded == data
 
 
@@ -55,8 +56,10 @@ def test_opened_candidates_are_those_that_the_step_admits_and_the_last_did_not(f
 @pytest.mark.parametrize(("origin", "unit"), [(1e9, 1e-2), (0, 1e-9)])
 def test_the_values_to_plot_at_stay_apart_on_any_scale(data, origin, unit):
     fit = hiersel.forward("y ~ age * dose", data.assign(dose=origin + unit * data.dose))
-    slices = payload(fit)["variables"][1]["slices"]
-    shown = (np.array([float(one["label"]) for one in slices]) - origin) / unit
+    lines = fit.plot("effect", along="age").axes[0].lines
+    shown = (
+        np.array([float(line.get_label().split()[0].replace(",", "")) for line in lines]) - origin
+    ) / unit
     assert shown == pytest.approx(data.dose.quantile([0.1, 0.5, 0.9]).to_numpy(), abs=0.03)
 
 

@@ -127,6 +127,6 @@ def test_an_effect_plot_shows_dates():
     fit = hiersel.forward("y ~ start * x", DATED)
     along, across = (fit.plot("effect", term="start:x", along=each).axes[0] for each in ("start", "x"))
     assert "2020" in [label.get_text() for label in along.get_xticklabels()]
-    middle = pd.Timestamp(across.get_legend().get_texts()[1].get_text())
+    middle = pd.Timestamp(across.get_legend().get_texts()[1].get_text().split()[0])
     assert abs(middle - DATED.start.median()).days < 15
     plt.close("all")

@@ -25,37 +25,48 @@ function ticks({ low, high, from, to }, gap, least = 0) {
   const stride = Math.max(least, power * [1, 2, 5, 10].find((k) => k * power >= 0.8 * rough));
   const size = Math.max(Math.abs(low), Math.abs(high), stride);
   const digits = Math.floor(Math.log10(size)) - Math.floor(Math.log10(stride)) + 1;
+  const spell = size >= 1e4 && size < 1e9 && stride >= 1 ? grouped : (value) => number(value, digits);
   const found = [];
   for (let k = Math.ceil(low / stride); k * stride <= high; k++) {
-    found.push({ value: k * stride, text: number(k * stride, digits) });
+    found.push({ value: k * stride, text: spell(k * stride) });
   }
   return found;
 }
 
-// As `ticks`, for days since 1970-01-01: the starts of years, months, days, minutes or seconds, in ISO 8601.
-function dateTicks({ low, high, from, to }, gap) {
-  const rough = (high - low) / Math.max(Math.abs(to - from) / gap, 2);
-  const seconds = [1, 10, 30, 60, 300, 900, 3600, 10800, 21600, 43200].map((k) => k / 86400);
-  const days = [...seconds, 1, 2, 7, 14].find((k) => k >= rough);
-  const months = [1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1200].find((k) => 30.5 * k >= rough) ?? 12000;
-  const dayOf = (k) => (days ? k * days : new Date(0).setUTCFullYear(0, k * months) / 864e5);
-  const length = days ? (days >= 1 ? 10 : days >= seconds[3] ? 16 : 19) : months < 12 ? 7 : 4;
-  const first = days ? low / days : (12 * new Date(low * 864e5).getUTCFullYear()) / months;
-  const found = [];
-  for (let k = Math.floor(first); dayOf(k) <= high; k++) {
-    const text = new Date(Math.round(dayOf(k) * 864e5)).toISOString().slice(0, length).replace("T", " ");
-    if (dayOf(k) >= low) found.push({ value: dayOf(k), text });
-  }
-  return found;
+// As `ticks`, on the scale of a link: round means, each at the place of its linear predictor.
+function bentTicks(axis, gap, link) {
+  if (link === "identity") return ticks(axis, gap);
+  const [low, high] = [axis.low, axis.high].map(INVERSE_LINKS[link]);
+  const powers = (from, to) => Array.from({ length: Math.max(to - from + 1, 0) }, (_, k) => from + k);
+  const rounds = (leads, exponents) => exponents.flatMap((k) => leads.map((lead) => +`${lead}e${k}`));
+  const decades = powers(Math.floor(Math.max(axis.low / Math.LN10, -300)), Math.min(axis.high / Math.LN10, 300));
+  const mirrored = (tails) => [...tails, 0.5, ...tails.map((tail) => 1 - tail).reverse()];
+  const strides = [1, 2, 3, 5, 10, 50];
+  const choices =
+    link === "log"
+      ? [[1, 2, 5], [1, 3]]
+          .map((leads) => rounds(leads, decades))
+          .concat(strides.map((stride) => rounds([1], decades.filter((k) => k % stride === 0))))
+      : [mirrored([...rounds([1], powers(-12, -2)), 0.05, 0.2])].concat(
+          strides.map((stride) => mirrored(rounds([1], powers(-12, -1).filter((k) => k % stride === 0)))),
+        );
+  const inside = (means) => means.filter((mean) => low <= mean && mean <= high);
+  const isRoomy = (means) => means.length <= 1 + (1.5 * Math.abs(axis.to - axis.from)) / gap;
+  const means = choices.map(inside).find(isRoomy) ?? [];
+  const marks =
+    means.length > 2 || high > 10 * low
+      ? means.map((value) => ({ value, text: number(value, value < 1 && link === "logit" ? 13 : 4) }))
+      : ticks({ ...axis, low, high }, gap);
+  return marks.map(({ value, text }) => ({ value: LINKS[link](value), text }));
 }
 
 function tickRoom(marks) {
   return Math.ceil(Math.max(16, ...marks.map(({ text }) => textWidth(text)))) + 10;
 }
 
-function verticalAxis(marks, y, left, right) {
+function verticalAxis(marks, y, left, right, zero = 0) {
   return marks.flatMap(({ value, text }) => [
-    svg("path", { d: `M${left} ${y(value)}H${right}`, class: value ? "hs-grid" : "hs-zero" }),
+    svg("path", { d: `M${left} ${y(value)}H${right}`, class: value === zero ? "hs-zero" : "hs-grid" }),
     svg("text", { x: left - 7, y: y(value) + 4, "text-anchor": "end", class: "hs-tick" }, text),
   ]);
 }

@@ -55,9 +55,19 @@ function shapes(parent) {
   };
 }
 
+// Not an <h2> or the like, which a notebook would restyle and put in its table of contents.
+function heading(text, level) {
+  return html("div", { role: "heading", "aria-level": level, class: `hs-title hs-level-${level}` }, text);
+}
+
+// A button that is `disabled` would drop the keyboard's focus, and with it the explorer's keys.
+function enable(button, isEnabled) {
+  patch(button, { "aria-disabled": !isEnabled });
+}
+
 function panel(name, title, tools, ...body) {
-  const head = html("div", { class: "hs-head" }, html("div", { class: "hs-title" }, title), ...tools);
-  return html("section", { class: `hs-panel hs-${name}`, "aria-label": title }, head, ...body);
+  const head = html("div", { class: "hs-head" }, heading(title, 3), ...tools);
+  return html("div", { class: `hs-panel hs-${name}` }, head, ...body);
 }
 
 function keyRow(keys) {
@@ -69,7 +79,7 @@ function key(style, text) {
   return html(
     "span",
     { class: "hs-key" },
-    svg("svg", { width: 18, height: 10 }, line),
+    svg("svg", { width: 18, height: 10, "aria-hidden": true }, line),
     html("span", {}, text),
   );
 }

@@ -1,28 +1,35 @@
 // The explorer: its state, the panels that show it, and the entry point for anywidget.
 
-function mount(container, data, step, onStep = () => {}) {
-  // JupyterLab would otherwise take the arrow keys for itself.
-  const root = html("div", { class: "hs-root", tabindex: 0, "data-lm-suppress-shortcuts": true });
-  fill(root, { role: "group", "aria-label": "Path explorer", "data-theme": data.theme }, []);
-  const last = data.steps.length - 1;
-  let width = 0;
+const OWN_KEYS = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Home", "End", "Escape"];
 
-  const app = {
-    data,
-    model: modelAt(data, step),
+// Whether a key is the explorer's, or one of its controls'. JupyterLab gets all the others.
+function isOwnKey({ key, target, altKey, ctrlKey, metaKey, shiftKey }) {
+  if (altKey || ctrlKey || metaKey) return false;
+  if (key.length === 1 && target.matches("select, input[type=number]")) return true;
+  const isPress = ["Enter", " "].includes(key) && target.matches("button, select, summary");
+  return !shiftKey && (isPress || OWN_KEYS.includes(key));
+}
+
+// The path, the graph, the table and the effect plot, which follow the slider.
+function createWalk(app, root, onStep) {
+  const { data } = app;
+  const last = data.steps.length - 1;
+  Object.assign(app, {
     term: null,
     hovered: null,
     origins: new Map(),
     abbreviate: createAbbreviator(data.variables),
     redraw() {
-      if (width) for (const part of parts) part.draw();
+      if (app.width) for (const part of parts) part.draw();
     },
     show(index) {
-      if (index === app.model.index) return;
+      if (index === app.model?.index) return;
       app.model = modelAt(data, index);
       app.redraw();
     },
-    go(wanted) {
+    // Any move but the player's own stops it.
+    go(wanted, isPlaying = false) {
+      if (!isPlaying) stepper.stop();
       const index = Math.max(0, Math.min(wanted, last));
       if (index === app.model.index) return;
       app.show(index);
@@ -43,23 +50,16 @@ function mount(container, data, step, onStep = () => {}) {
       const better = (a, b) => ((rank(b) - rank(a) || Math.abs(b.size) - Math.abs(a.size)) > 0 ? b : a);
       return app.model.byId.get(app.term) ?? app.model.terms.reduce(better, app.model.terms[0]);
     },
-  };
+  });
 
   const stepper = createStepper(app);
   const panels = [createPaths, createGraph, createTable, createEffect].map((create) => create(app));
   const formula = createFormula(app);
   const parts = [stepper, ...panels, formula];
-  const title = html("code", { title: data.title }, data.title);
-  root.append(
-    html("div", { class: "hs-header" }, title, html("span", { class: "hs-note" }, data.description)),
-    stepper.node,
-    html("div", { class: "hs-panels" }, ...panels.map(({ node }) => node)),
-    formula.node,
-  );
   const tooltip = createTooltip(root);
 
   root.addEventListener("keydown", (event) => {
-    if (event.target.matches("input, select") || event.altKey || event.ctrlKey || event.metaKey) return;
+    if (event.target.matches("input, select") || !isOwnKey(event)) return;
     const now = app.model.index;
     const wanted = { ArrowLeft: now - 1, ArrowRight: now + 1, Home: 0, End: last }[event.key];
     if (wanted !== undefined) app.go(wanted);
@@ -68,17 +68,47 @@ function mount(container, data, step, onStep = () => {}) {
     event.preventDefault();
   });
 
-  // Also the first drawing: a notebook attaches an output only after rendering it.
+  const node = html(
+    "div",
+    { class: "hs-walk" },
+    heading("The path of the search", 2),
+    stepper.node,
+    html("div", { class: "hs-panels" }, ...panels.map(({ node }) => node)),
+    formula.node,
+  );
+  return { node, resize: () => parts.forEach((part) => part.resize?.()), draw: app.redraw, stop: stepper.stop };
+}
+
+// A model with no path has only its findings.
+function mount(container, data, step, onStep = () => {}) {
+  const root = html("div", { class: "hs-root tex2jax_ignore mathjax_ignore", tabindex: 0 });
+  fill(root, { role: "group", "aria-label": "Path explorer", "data-theme": data.theme }, []);
+  const draw = () => views.forEach((view) => view.draw());
+  const app = { data, width: 0, isPlain: false, rescale: (isPlain) => ((app.isPlain = isPlain), draw()) };
+  const walk = data.steps && createWalk(app, root, onStep);
+  const views = [createFindings(app), walk].filter(Boolean);
+  app.show?.(step);
+  const title = heading(html("code", { title: data.title }, data.title), 1);
+  const header = html("div", { class: "hs-header" }, title, html("span", { class: "hs-note" }, data.description));
+  root.prepend(header, ...views.map(({ node }) => node));
+
+  // JupyterLab looks for this attribute once the event reaches the document, which the window precedes.
+  const claim = (event) =>
+    root.contains(event.target) && root.toggleAttribute("data-lm-suppress-shortcuts", isOwnKey(event));
+  addEventListener("keydown", claim, true);
+
+  // Also the first drawing: a notebook attaches an output only after rendering it. The gauge has no height,
+  // since drawing changes the root's, and an observer may not change what it observes.
+  const gauge = root.appendChild(html("div"));
   const observer = new ResizeObserver(() => {
-    if (root.clientWidth === width) return;
-    width = root.clientWidth;
-    if (!width) return;
-    for (const part of parts) part.resize?.();
-    app.redraw();
+    if (gauge.clientWidth === app.width || !(app.width = gauge.clientWidth)) return;
+    walk?.resize();
+    draw();
   });
-  observer.observe(root);
+  observer.observe(gauge);
   container.append(root);
-  return { show: app.show, close: () => (observer.disconnect(), stepper.stop()) };
+  const close = () => (observer.disconnect(), walk?.stop(), removeEventListener("keydown", claim, true));
+  return { show: app.show, close };
 }
 
 export default {
@@ -87,7 +117,9 @@ export default {
       model.set("step", step);
       model.save_changes();
     });
-    model.on("change:step", () => view.show(model.get("step")));
+    model.on("change:step", () => view.show?.(model.get("step")));
+    // For as long as this view is on the page, it hides the static picture that stands in for it.
+    el.append(html("style", {}, `.hs-snapshot-${model.get("_snapshot")} { display: none; }`));
     return view.close;
   },
 };

@@ -159,9 +159,9 @@ function createGraph(app) {
     edges = weakestFirst
       .filter((term) => term.variables.length > 1)
       .map((term) => {
-        const thickness = 1 + Math.round(12 * crowding() * weight(term)) / 2;
+        const thickness = (crowding() < 1 ? 1 : 2) + Math.round(12 * crowding() * weight(term)) / 2;
         const faint = crowding() < 0.5 && thickness < 2; // in a crowd the weak give way to the strong
-        const opacity = data.stability ? (0.2 + 0.8 * term.frequency).toFixed(1) : faint ? 0.35 : 0.85;
+        const opacity = faint ? 0.35 : 0.9;
         const style = `stroke-width:${thickness};stroke-opacity:${opacity}`;
         return {
           id: term.id,
@@ -171,7 +171,11 @@ function createGraph(app) {
         };
       });
     const labels = labelsFor();
-    patch(opened, { d: model.candidates.map((variables) => outline(variables).d).join("") });
+    // Together the candidates have no more ink than a few would, so that they never hide the model.
+    patch(opened, {
+      d: model.candidates.map((variables) => outline(variables).d).join(""),
+      style: `stroke-opacity:${Math.min(0.5, 1.2 / Math.sqrt(model.candidates.length || 1)).toFixed(2)}`,
+    });
     patch(empty, {}, nodes.length ? "" : "No terms at this step");
     showEdges(edges);
     showNodes([

@@ -1,8 +1,9 @@
 // The arithmetic of one step's model: its coefficients under any origin, and its fitted response.
-// The linear predictor is  constant + Σ coefficients · ⊗(columns − centre)  over the step's terms,
+// Each linear predictor, or `part`, is  constant + Σ coefficients · ⊗(columns − centre)  over the step's terms,
 // with the first variable's columns varying fastest.
 
 const INVERSE_LINKS = { identity: (eta) => eta, log: Math.exp, logit: (eta) => 1 / (1 + Math.exp(-eta)) };
+const LINKS = { log: Math.log, logit: (p) => Math.log(p / (1 - p)) };
 
 function modelAt(data, index) {
   const step = data.steps[index];
@@ -13,7 +14,8 @@ function modelAt(data, index) {
     const empty = (step.refitted && term.empty) || [];
     const widths = curve ? [curve.names.length + 1] : variables.map((j) => data.variables[j].centre.length);
     const [width, key] = [widths.reduce((a, b) => a * b), curve ? label : variables.join()];
-    const coefficients = step.coefficients.slice(start, (start += width));
+    const coefficients = step.coefficients.map((part) => part.slice(start, start + width));
+    start += width;
     return { id, key, label, variables, signed, frequency, curve, empty, size: step.sizes[i], coefficients };
   });
   const variables = [...new Set(terms.flatMap((term) => term.variables))].sort((a, b) => a - b);
@@ -39,9 +41,10 @@ function contract(array, vector, inner) {
 
 // The coefficients on uncentred columns, as a map from "3,7" to {variables, values}, where "" is the
 // intercept. Writing x − centre as (x − origin) + (origin − centre) splits a term in two at each variable.
-function rawCoefficients(data, model, origins) {
-  const blocks = new Map([["", { variables: [], values: [model.constant] }]]);
-  const split = (kept, rest, values) => {
+// What empty cells add is given on uncentred columns, and is split in the same way.
+function rawCoefficients(data, model, part, origins) {
+  const blocks = new Map([["", { variables: [], values: [model.constants[part]] }]]);
+  const split = (kept, rest, values, isCentred) => {
     if (!rest.length) {
       const name = kept.join();
       if (blocks.has(name)) values.forEach((value, i) => (blocks.get(name).values[i] += value));
@@ -50,14 +53,18 @@ function rawCoefficients(data, model, origins) {
     }
     const [j, earlier] = [rest.at(-1), rest.slice(0, -1)];
     const inner = earlier.reduce((product, k) => product * data.variables[k].centre.length, 1);
-    const gap = data.variables[j].centre.map((centre) => (origins.get(j) ?? 0) - centre);
-    split([j, ...kept], earlier, values);
-    split(kept, earlier, contract(values, gap, inner));
+    const gap = data.variables[j].centre.map((centre) => (origins.get(j) ?? 0) - isCentred * centre);
+    split([j, ...kept], earlier, values, isCentred);
+    split(kept, earlier, contract(values, gap, inner), isCentred);
   };
   for (const { key, variables, coefficients, curve } of model.terms) {
-    if (curve) blocks.set(key, { variables, values: coefficients.slice(1) });
-    split([], variables.slice(curve ? 1 : 0), curve ? [coefficients[0]] : coefficients);
+    const own = coefficients[part];
+    if (curve) blocks.set(key, { variables, values: own.slice(1) });
+    split([], variables.slice(curve ? 1 : 0), curve ? [own[0]] : own, true);
   }
+  const aliased = model.aliased[part] ?? [];
+  for (const { variables, values } of aliased) split([], variables, values, false);
+  for (const { variables, unknown } of aliased) for (const i of unknown) blocks.get(variables.join()).values[i] = NaN;
   return blocks;
 }
 
@@ -72,31 +79,19 @@ function columnNames(data, variables) {
   return names;
 }
 
-function splinesAt({ values, splines }, x) {
-  const gaps = values.map((value) => Math.abs(value - x));
-  return splines[gaps.indexOf(Math.min(...gaps))];
-}
-
-// The fitted response where `settings` maps each variable to its columns. To hold a variable at its mean,
-// leave its terms out of the model, all but a curve, whose splines are not zero there.
-function fittedAt(data, model, settings) {
-  let eta = model.constant;
-  for (const { variables, coefficients, curve, empty } of model.terms) {
-    if (empty.some((cell) => cell.every((k, i) => settings.get(variables[i]).indexOf(1) + 1 === k))) return NaN;
-    const centred = (j) => settings.get(j).map((value, k) => value - data.variables[j].centre[k]);
-    const columns = curve
-      ? [[...centred(variables[0]), ...splinesAt(curve, settings.get(variables[0])[0])]]
-      : variables.map(centred);
-    eta += columns.reduce((values, own) => contract(values, own, 1), coefficients)[0];
+// What some terms add to a linear predictor, where `settings` maps each variable to its columns and to their
+// index among a curve's splines. To hold a variable at its mean, leave its terms out, all but a curve, whose
+// splines are not zero there.
+function linkAt(data, terms, part, settings) {
+  let eta = 0;
+  for (const { variables, coefficients, curve, empty } of terms) {
+    const own = variables.map((j) => settings.get(j));
+    if (empty.some((cell) => cell.every((k, i) => own[i].columns.indexOf(1) + 1 === k))) return NaN;
+    const centred = own.map(({ columns }, i) => columns.map((x, k) => x - data.variables[variables[i]].centre[k]));
+    const columns = curve ? [[...centred[0], ...curve.splines.at(own[0].index)]] : centred;
+    eta += columns.reduce((values, each) => contract(values, each, 1), coefficients[part])[0];
   }
-  return INVERSE_LINKS[data.link](eta);
-}
-
-// The variables that share a product with variable j, strongest first.
-function partnersOf(model, j) {
-  const products = model.terms.filter((term) => term.variables.includes(j));
-  const strongest = products.sort((a, b) => Math.abs(b.size) - Math.abs(a.size));
-  return [...new Set(strongest.flatMap((term) => term.variables))].filter((k) => k !== j);
+  return eta;
 }
 
 function describeTerm(data, model, id) {

@@ -169,15 +169,28 @@ function createPaths(app) {
     return { step: Math.round(position), id };
   }
 
+  function choose(event) {
+    const { step, id } = locate(event);
+    app.go(step);
+    if (id !== null) app.pick(id);
+  }
+
+  // A finger may be about to scroll the page. It counts once it lifts, or has moved sideways.
+  let touch = null;
   for (const target of [over, criterion]) {
     target.addEventListener("pointerdown", (event) => {
+      touch = event.pointerType === "mouse" ? null : event;
       if (event.button) return;
-      const { step, id } = locate(event);
       if (!event.target.closest(".hs-label")) target.setPointerCapture(event.pointerId);
-      app.go(step);
-      if (id !== null) app.pick(id);
+      if (!touch) choose(event);
     });
+    target.addEventListener("pointerup", (event) => touch && choose(event));
     target.addEventListener("pointermove", (event) => {
+      if (touch && event.buttons) {
+        const [across, down] = [event.clientX - touch.clientX, event.clientY - touch.clientY].map(Math.abs);
+        if (across < Math.max(10, 2 * down)) return;
+        touch = null;
+      }
       const { step, id } = locate(event);
       if (target.hasPointerCapture(event.pointerId)) {
         app.hover(null);
@@ -205,8 +218,8 @@ function createPaths(app) {
   const scoreHead = html(
     "div",
     { class: "hs-head" },
-    html("div", { class: "hs-title" }, scores.title),
-    data.steps.some((step) => !step.eligible) ? html("span", { class: "hs-key" }, "× passed over") : "",
+    heading(scores.title, 3),
+    data.steps.some((step) => !step.eligible) ? html("span", { class: "hs-key" }, "× over max_terms") : "",
     html("span", { class: "hs-key" }, ring, `chosen: step ${data.chosen}`),
   );
   return {

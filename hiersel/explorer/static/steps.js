@@ -19,7 +19,7 @@ function createStepper(app) {
   const play = html(
     "button",
     { class: "hs-play", onclick: toggle },
-    svg("svg", { width: 12, height: 12 }, icon),
+    svg("svg", { width: 12, height: 12, "aria-hidden": true }, icon),
   );
   const back = html("button", { onclick: () => app.go(data.chosen) }, "Chosen step");
   const [position, facts] = [html("b"), html("span")];
@@ -40,7 +40,7 @@ function createStepper(app) {
   function toggle() {
     if (timer) return stop();
     if (app.model.index === last || app.model.index === data.chosen) app.go(0);
-    const advance = () => (app.model.index < last ? app.go(app.model.index + 1) : stop());
+    const advance = () => (app.model.index < last ? app.go(app.model.index + 1, true) : stop());
     timer = setInterval(advance, Math.min(800, (1000 * PLAY_SECONDS) / last));
     showPlaying();
   }
@@ -62,7 +62,7 @@ function createStepper(app) {
     patch(position, {}, `Step ${model.index} of ${last}`);
     patch(facts, {}, describeStep(data, model.index));
     patch(slider, { "aria-valuetext": `Step ${model.index}, ${facts.textContent}` });
-    back.disabled = model.index === data.chosen;
+    enable(back, model.index !== data.chosen);
     const quiet = model.index ? "No term entered or left." : "The path starts here.";
     changes.replaceChildren(
       ...(model.changes.length ? chips(model) : [html("span", { class: "hs-note" }, quiet)]),
@@ -83,7 +83,7 @@ function createStepper(app) {
 }
 
 function createFormula(app) {
-  const code = html("code", { tabindex: 0, "aria-label": "Formula at this step" });
+  const code = html("code", { tabindex: 0, role: "group", "aria-label": "Formula at this step" });
   const button = html("button", { onclick: copy }, "Copy formula");
 
   // navigator.clipboard is missing on a Jupyter server reached over plain http; this works everywhere.

@@ -20,7 +20,7 @@ function createTable(app) {
   body.classList.toggle("hs-with-stability", Boolean(data.stability));
 
   const more = html("span", { class: "hs-note" });
-  let [room, rows, scrolled, revealed] = [0, [], 0, null];
+  let [room, wider, rows, scrolled, revealed] = [0, 0, [], 0, null];
 
   const row = () => {
     const size = cell("hs-size", html("span", { class: "hs-track" }, html("i")), html("span"));
@@ -57,13 +57,13 @@ function createTable(app) {
 
   // The row above names the variables, so where room is short a block's columns keep only their levels.
   function partName(name, variables) {
-    const bare = variables.reduce((text, j) => text.replace(`${data.variables[j].label}[`, "["), name);
-    return app.abbreviate(textWidth(name) <= room - 14 ? name : bare, variables, room - 14);
+    const bare = variables.reduce((text, j) => text.replace(`${data.variables[j].label}[T.`, "["), name);
+    return app.abbreviate(textWidth(name) <= wider ? name : bare, variables, wider);
   }
 
   function rowsOf(model) {
-    const blocks = rawCoefficients(data, model, app.origins);
-    const before = app.origins.size ? rawCoefficients(data, model, new Map()) : blocks;
+    const blocks = rawCoefficients(data, model, 0, app.origins);
+    const before = app.origins.size ? rawCoefficients(data, model, 0, new Map()) : blocks;
     const largest = Math.max(...model.terms.map((term) => Math.abs(term.size))) || 1;
     const selected = new Map(model.terms.map((term) => [term.key, term]));
     const implied = [...blocks.keys()].filter((name) => name && !selected.has(name));
@@ -75,8 +75,8 @@ function createTable(app) {
         name: names[i],
         variables,
         kind: term || !name ? "" : "hs-implied",
-        value: Object.hasOwn(model.aliased, names[i]) ? value + (model.aliased[names[i]] ?? NaN) : value,
-        moved: value !== before.get(name).values[i],
+        value,
+        moved: !Object.is(value, before.get(name).values[i]),
       }));
       if (!term) return columns;
       const own = { term, reach: term.size / largest };
@@ -128,10 +128,12 @@ function createTable(app) {
 
   function resize() {
     room = head.firstChild.clientWidth / 1.1; // the table's type is larger than the ruler's
+    wider = room + head.children[1].clientWidth / 1.1 - 14; // a part has no size, and takes that column too
     scrolled = body.scrollTop; // a notebook that detaches an output resets this without an event
   }
 
-  return { node: panel("table", "Coefficients", [more], body, origin.node), draw, resize };
+  const title = data.scale ? `Coefficients, for ${data.scale}` : "Coefficients";
+  return { node: panel("table", title, [more], body, origin.node), draw, resize };
 }
 
 function createOrigin(app) {
@@ -149,6 +151,7 @@ function createOrigin(app) {
   });
   const field = html("input", { type: "number", step: "any", "aria-label": "Origin as a number" });
   field.addEventListener("input", () => Number.isFinite(field.valueAsNumber) && move(field.valueAsNumber));
+  field.addEventListener("blur", app.redraw);
   const mean = html("button", { onclick: () => move(data.variables[j].centre[0]) }, "Mean");
   const reset = html("button", { onclick: () => (app.origins.clear(), app.redraw()) }, "Reset");
   const controls = html("div", { class: "hs-controls" }, "Origin of", choice, slider, field, mean, reset);
@@ -172,7 +175,7 @@ function createOrigin(app) {
   }
 
   function draw(moved) {
-    const numbers = app.model.variables.filter((k) => data.variables[k].shiftable);
+    const numbers = app.model.variables.filter((k) => data.variables[k].kind === "number");
     const inProducts = app.model.terms.flatMap((term) => (term.variables.length > 1 ? term.variables : []));
     j = [chosen, ...(app.focus()?.variables ?? []), ...inProducts, ...numbers].find((k) =>
       numbers.includes(k),
@@ -186,16 +189,20 @@ function createOrigin(app) {
       listed.map((k) => [k, app.abbreviate(data.variables[k].label, [k], 180)]),
       j,
     );
-    const [origin, ends] = [app.origins.get(j) ?? 0, data.variables[j].sweep.values];
+    const [origin, ends] = [app.origins.get(j) ?? 0, data.variables[j].limits];
     patch(slider, { min: Math.min(0, ends[0], origin), max: Math.max(0, ends.at(-1), origin) });
     slider.value = origin;
     if (!field.matches(":focus")) field.value = +origin.toPrecision(10);
-    reset.disabled = !app.origins.size;
-    const still = "The fit, which variables matter and the highest-order products stay as they were.";
+    enable(reset, app.origins.size);
+    const still = "The fit stays as it was.";
     const hint =
       "A main effect is a slope where its partners are zero. Move a zero to see what depends on it.";
     const names = moved.map((row) => app.abbreviate(row.name, row.variables, 110));
-    patch(verdict, {}, moved.length ? `Moved: ${listing(names, 3)}. ${still}` : hint);
+    const active = [...app.origins].map(
+      ([k, c]) => `${app.abbreviate(data.variables[k].label, [k], 140)} ${c < 0 ? "+" : "−"} ${number(Math.abs(c), 6)}`,
+    );
+    const changes = moved.length ? ` Moved: ${listing(names, 3)}. ${still}` : "";
+    patch(verdict, {}, active.length ? `Recoded as ${active.join(", ")}.${changes}` : hint);
     patch(verdict, { title: verdict.textContent });
   }
 

@@ -38,7 +38,16 @@ function createAbbreviator(variables) {
       return plain;
     return shorten(`…${label.slice(word)}`, room, 0);
   };
-  const known = new Map();
+  const [known, owners] = [new Map(), new Map()];
+  // A cut that another name already has gives way to the letters at which the two part, or to a number.
+  const distinct = (text, short, room) => {
+    const rival = owners.get(short) ?? text;
+    const fork = Math.max(0, [...text].findIndex((letter, i) => letter !== [...rival][i]) - 2);
+    let found = rival === text ? short : shorten(`…${[...text].slice(fork).join("")}`, room, 0);
+    for (let k = 2; (owners.get(found) ?? text) !== text; k++) found = `${shorten(short, room - 26)} (${k})`;
+    owners.set(found, text);
+    return found;
+  };
   const abbreviate = (text, members, room) => {
     const own = [...new Set(members)].map((j) => labels[j]).sort((a, b) => textWidth(a) - textWidth(b));
     let spare = room - textWidth(text) + own.reduce((sum, label) => sum + textWidth(label), 0);
@@ -52,7 +61,10 @@ function createAbbreviator(variables) {
   return (text, members, room) => {
     if (textWidth(text) <= room) return text;
     const name = `${Math.floor(room / 8)} ${text}`;
-    if (!known.has(name)) known.set(name, abbreviate(text, members, 8 * Math.floor(room / 8)));
+    if (!known.has(name)) {
+      const even = 8 * Math.floor(room / 8);
+      known.set(name, distinct(text, abbreviate(text, members, even), even));
+    }
     return known.get(name);
   };
 }
@@ -65,6 +77,15 @@ function number(value, digits = 4) {
     ? String(+value.toPrecision(size >= 10 ** digits ? 6 : digits))
     : value.toExponential(digits - 1);
   return (plain && size >= 10 ** digits ? value.toFixed(0) : text.replace(/\.?0+e/, "e")).replace(/^-/, "−");
+}
+
+function grouped(value) {
+  return GROUPED.format(value + 0).replace(/^-/, "−");
+}
+
+// A term's name, with a place to break the line after each colon.
+function breakable(label) {
+  return label.split(/(?<=:)/).flatMap((part) => [part, html("wbr")]);
 }
 
 function percent(share) {
