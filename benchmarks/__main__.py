@@ -17,6 +17,7 @@ MODULES = [
     "recovery",
     "products",
     "search",
+    "groups",
     "inference",
 ]
 

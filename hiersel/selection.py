@@ -29,6 +29,7 @@ def forward(
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    groups: Any = None,
     missing: Missing = "available",
     criterion: Criterion = "ebic",
     lookahead: bool | Literal["auto"] = "auto",
@@ -64,6 +65,9 @@ def forward(
         scale never changes the selection.
     counts
         A column's name or a whole number for each row: the same as repeating the rows.
+    groups
+        A column's name or a label for each row, if the rows come in groups such as patients or schools. The
+        selection then counts independent information, and folds keep the groups whole.
     missing
         "available" fits the model on every row that is complete for its own variables. "drop" first drops
         each row that lacks any column of the formula.
@@ -115,6 +119,7 @@ def lasso(
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    groups: Any = None,
     missing: Missing = "available",
     criterion: Criterion = "ebic",
     penalty: Literal["lasso", "mcp", "scad"] = "lasso",
@@ -166,6 +171,7 @@ def convex(
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    groups: Any = None,
     missing: Missing = "available",
     criterion: Criterion = "cv",
     lambdas: Sequence[float] | None = None,
@@ -201,6 +207,7 @@ def check_two_stage(
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    groups: Any = None,
     missing: Missing = "available",
     alpha: float = 0.01,
     n_jobs: int | None = None,
@@ -232,18 +239,11 @@ def check_two_stage(
     >>> check.justified, check.symmetric, check.hidden
     (False, True, ['x1'])
     """
+    options = dict(locals())
     from hiersel.diagnostics.two_stage import examine
 
-    alpha = check_share("alpha", alpha)
-    options = {
-        "family": family,
-        "squares": squares,
-        "force": force,
-        "weights": weights,
-        "counts": counts,
-        "missing": missing,
-    }
-    asked = request("forward", formula, data, (), n_jobs=n_jobs, progress=progress, **options)
+    alpha = check_share("alpha", options.pop("alpha"))
+    asked = request("forward", **options)
     if not asked.sample.specification.graph.n_products:
         raise HierselError(
             "The formula offers no products, so there is no second stage to check. Cross the predictors, "

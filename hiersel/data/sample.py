@@ -10,6 +10,7 @@ import pandas as pd
 from hiersel.arrays import Bools, Floats, Ints
 from hiersel.data import screening
 from hiersel.data.frames import plain
+from hiersel.data.grouping import read_groups
 from hiersel.data.observed import ResponseValues
 from hiersel.data.table import Table
 from hiersel.data.variables import Variable, evaluate, gaps
@@ -51,6 +52,11 @@ class Sample:
     @property
     def response(self) -> Response:
         return self.family.response
+
+    @property
+    def units(self) -> Ints:
+        """What a split keeps whole, numbered from 0: each row's group, or else the row itself."""
+        return self.family.groups.codes if self.family.groups else np.arange(len(self))
 
     def _on(self, rows: Ints, **changes: Any) -> "Sample":
         """Some of the rows, by position, with changes to their response."""
@@ -119,8 +125,7 @@ def draw_sample(
     specification: Specification,
     table: Table,
     family: type[Family],
-    weights: Any = None,
-    counts: Any = None,
+    options: Mapping[str, Any],
     drops: bool = False,
 ) -> Sample:
     """Settle which rows are used, and read their response.
@@ -129,6 +134,8 @@ def draw_sample(
     """
     if specification.response is None:
         raise HierselError("The formula has no response. Write it as 'y ~ ...'.")
+    weights, counts = options.get("weights"), options.get("counts")
+    labels = _group_labels(specification, table, options.get("groups"))
     w, repeats = _read_weights("weights", weights, table), _read_weights("counts", counts, table)
     forced = [specification.sources[j] for j in variables_in(specification.forced)]
     missing = (
@@ -172,6 +179,8 @@ def draw_sample(
         warn(dropped[-1])
 
     screening.check_finite(" + ".join(each.label for each in offsets), offset, rows.index)
+    if labels is not None:
+        response = replace(response, groups=read_groups(labels[keep], rows.index))
     sample = Sample(specification, rows, family(response), offsets, tuple(dropped), learning)
     sample.family.check(label)
     if not family.is_quadratic and response.weights.max() > 1 and not np.any(response.weights % 1):
@@ -180,6 +189,14 @@ def draw_sample(
             "many times its row was observed, give them as counts=."
         )
     return sample
+
+
+def _group_labels(specification: Specification, table: Table, groups: Any) -> pd.Series | None:
+    if (call := specification.specials.get("cluster")) is None:
+        return None if groups is None else read_vector("groups", groups, table)
+    if groups is not None:
+        raise HierselError(f"{call.label} in the formula means groups=. Give one of the two.")
+    return pd.Series(evaluate(call, table, {}, specification.functions))
 
 
 def _read_weights(option: str, weights: Any, table: Table) -> Floats:

@@ -114,7 +114,8 @@ def find_fault(name: str, values: pd.Series | Floats, is_call: bool = False) -> 
     return Unusable(
         f"labels with over {MAX_TEXT_LEVELS} levels",
         f"{count}, which is very many for a factor. {leave}",
-        f" To offer one, name it inside factor(), which takes up to {MAX_LEVELS:,} levels.",
+        f" To offer one, name it inside factor(), which takes up to {MAX_LEVELS:,} levels. If it "
+        "labels subjects or sites, give it as groups=.",
     )
 
 

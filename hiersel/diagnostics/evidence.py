@@ -16,6 +16,7 @@ from hiersel.formula.spelling import spell_term
 from hiersel.model.fit import BaseFit
 from hiersel.pipeline.tracing import prepare
 from hiersel.search.evidence import Evidence, leaves, row_shares, weigh_alone, weigh_in
+from hiersel.search.grouped import with_random_intercepts
 from hiersel.search.refit import Estimate, refit
 from hiersel.terms.marginality import Term, in_order, is_interaction, with_ancestors
 
@@ -40,7 +41,7 @@ def evidence(fit: BaseFit, data: Any = None, **given: Any) -> EvidenceTable:
 
     Parameters
     ----------
-    data, weights, counts
+    data, weights, counts, groups
         The training rows of a loaded fit, and any option of theirs that was a vector.
 
     Returns
@@ -90,7 +91,7 @@ class _Judge:
         response, self.logged = sample.response, None
         if sample.family.is_quadratic and response.y.min() > 0 and not response.offset.any():
             family = type(sample.family)(replace(response, y=np.log(response.y)))
-            self.logged = replace(self.problem, family=family)
+            self.logged = with_random_intercepts(replace(self.problem, family=family))
 
     def name(self, term: Term) -> str:
         return spell_term(term, self.sample.specification.labels)
@@ -142,6 +143,8 @@ class _Judge:
         if test.holds(problem) or not alone.holds(problem):
             return "is no stronger than the best of so many products would be by chance"
         if test._replace(inflation=1).holds(problem):
+            if problem.family.groups:
+                return "does not hold once the differences between groups are allowed for"
             parts = row_shares(estimate, term)
             rows = [
                 i

@@ -16,6 +16,7 @@ from hiersel.model.fit import BaseFit
 from hiersel.model.model import Model
 from hiersel.pipeline.options import check_share
 from hiersel.search.algebra import Subsets, unit_scale
+from hiersel.search.clusters import cluster_covariance
 from hiersel.search.sweep import Sweep
 from hiersel.terms.marginality import Term, count_products, parents
 
@@ -63,7 +64,7 @@ def heredity(
         The coding, as in `recode`. By default it is the data's own. Units do not matter.
     alpha
         The level of each test. The products of a shrunken fit share it among all that the model admits.
-    data, weights, counts
+    data, weights, counts, groups
         The training rows of a loaded fit, and any option of theirs that was a vector.
 
     Examples
@@ -94,7 +95,7 @@ def heredity(
 
 def _tests(fit: BaseFit, change: Recoding, alpha: float) -> dict[Term, tuple[float, float, float, int, bool]]:
     """The last five of `COLUMNS`, for every term."""
-    estimate = unpenalised(fit, "heredity")
+    estimate = unpenalised(fit, "heredity", is_plain=True)
     if estimate.runaway is not None:
         raise HierselError(
             "The outcome is perfectly separated, so the coefficients have no standard errors to judge "
@@ -102,20 +103,17 @@ def _tests(fit: BaseFit, change: Recoding, alpha: float) -> dict[Term, tuple[flo
         )
     design, family = estimate.problem.design, estimate.problem.family
     coding = change.relevelled(replace(fit.path.coding, bases={t: design.basis(t) for t in estimate.terms}))
-    model = Model(
-        type(family),
-        coding,
-        estimate.terms,
-        estimate.coefs,
-        0,
-        -Sweep(estimate).matrix * estimate.noise / family.total,
-    )
-    model = model.straightened()
+    if family.groups:
+        covariance = cluster_covariance(estimate, family.groups)
+    else:
+        covariance = -Sweep(estimate).matrix * estimate.noise / family.total
+    model = Model(type(family), coding, estimate.terms, estimate.coefs, 0, covariance).straightened()
     coefs, V, own = model.contrasts(change.shift) @ model.coefs, model.variances(change.shift), model.places
     statistics, ranks = Subsets(list(own.values())).explained(V, coefs, unit_scale(V.diagonal()))
     df = np.maximum(ranks, 1)
-    if family.is_quadratic:
-        chances = fdtrc(df, family.n - estimate.rank - 1, statistics / df)
+    if family.is_quadratic or family.groups:
+        error_df = family.groups.count - 1 if family.groups else family.n - estimate.rank - 1
+        chances = fdtrc(df, error_df, statistics / df)
     else:
         chances = chdtrc(df, statistics)
     # A penalty lets in the luckiest of the products that it admits, so for those the level is shared out.

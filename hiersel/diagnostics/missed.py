@@ -47,7 +47,7 @@ def missed(
 
     Parameters
     ----------
-    data, weights, counts
+    data, weights, counts, groups
         The training rows of a loaded fit, and any option of theirs that was a vector.
     count
         How many to list.

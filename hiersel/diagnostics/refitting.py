@@ -22,12 +22,14 @@ def restored(fit: BaseFit, data: Any, tool: str, **given: Any) -> BaseFit:
     return fit if data is None else with_rows(fit, data, given)
 
 
-def unpenalised(fit: BaseFit, tool: str, **settings: Any) -> Estimate:
+def unpenalised(fit: BaseFit, tool: str, is_plain: bool = False, **settings: Any) -> Estimate:
     """The fit's terms with all their parents, by maximum likelihood. `settings` are fields of the problem.
 
     A parent that weak hierarchy leaves out is zero only by assumption, so it is estimated too.
+    Grouped rows have random intercepts, unless the fit `is_plain`.
     """
-    problem = prepare(fit.path.rows(f"{tool}()").sample, **settings).problem
+    prepared = prepare(fit.path.rows(f"{tool}()").sample, **settings)
+    problem = prepared.plain if is_plain else prepared.problem
     estimate = refit(problem, with_ancestors(fit.record.terms))
     if estimate.rank and estimate.rank >= problem.family.n - 2:
         raise HierselError(

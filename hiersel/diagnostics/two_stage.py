@@ -129,13 +129,14 @@ def _robust_score(problem: Problem, model: TermSet, j: int) -> tuple[float, int]
     The variable's products are in the residuals and make their variance uneven, so it is a sandwich.
     """
     estimate = refit(problem, model)
-    d, inside = estimate.rank, estimate.whitening @ problem.store.values[estimate.slots]
-    X = np.concatenate([inside, problem.design.columns.block(j)])
-    local = problem.family.quadratic(X, estimate.eta)
+    family, d = problem.family, estimate.rank
+    X = np.concatenate([estimate.whitened(), problem.design.columns.block(j)])
+    local = family.quadratic(X, estimate.eta)
     information = local.information / local.h.sum()
     root = inverse_root(information[:d, :d])
-    X -= local.centre[:, None]
-    scores = (X[d:] - information[d:, :d] @ root.T @ root @ X[:d]) * local.g
+    scores = family.by_row(X - local.centre[:, None] if family.has_intercept else X, estimate.eta)[0]
+    scores = scores[d:] - information[d:, :d] @ root.T @ root @ scores[:d]
+    scores = family.groups.sums(scores) if family.groups else scores
     V = scores @ scores.T
     statistics, ranks = Subsets([range(len(V))]).explained(V, scores.sum(axis=1), unit_scale(V.diagonal()))
     return float(statistics[0]), int(ranks[0])

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from scipy.special import expit
 
 from hiersel.arrays import Bools, Floats, Ints, pieces
 from hiersel.errors import HierselError
+from hiersel.families.groups import Groups
 from hiersel.families.response import Level, Observed, Response
 
 MIN_ROWS = 3
@@ -44,6 +45,13 @@ class Quadratic(NamedTuple):
         return self._replace(slope=X @ g - self.centre * total, shift=total / float(self.h.sum()), g=g)
 
 
+class RowWise(Protocol):
+    """A loss that is a sum over the rows."""
+
+    def deviance(self, eta: Floats) -> float: ...
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]: ...
+
+
 class Family(ABC):
     """A family bound to its response.
 
@@ -65,10 +73,14 @@ class Family(ABC):
     exposure: ClassVar[str] = "exposure"
     """What the rows that `void_rows` finds lack."""
     has_intercept: ClassVar[bool] = True
-    is_quadratic: ClassVar[bool] = False
-    is_unbounded: ClassVar[bool] = False
+    is_quadratic = False
+    is_unbounded = False
     """Whether one row's residual can be large enough to carry a product by itself."""
     origin = 0.0
+    predictors = 1
+    """How many linear predictors a row has. With several, `eta` is (predictors, n)."""
+    null_deviance: float
+    """Only for a family that `is_quadratic`."""
     least_dispersion: float | None = None
     """If the response may vary more than the family allows, the `overdispersion` when it does not."""
 
@@ -82,6 +94,10 @@ class Family(ABC):
         self.unit = float(self.repeats @ response.weights) / self.rows
         self.weights = response.prior_weights / self.unit
         self.overdispersion = float(self.weights @ response.weights) / (self.unit * self.total)
+
+    @cached_property
+    def groups(self) -> Groups | None:
+        return None if self.response.groups is None else Groups(self.response.groups)
 
     # Reading and splitting the response
 
@@ -194,6 +210,18 @@ class Family(ABC):
         """For columns X: each row's part of the score, and a root of its part of the information."""
         g, h = self.slopes(eta)
         return X * g, X * np.sqrt(h)
+
+    def frozen(self, eta: Floats) -> RowWise:
+        """The loss when any further parameters stay where they are best for `eta`."""
+        return self
+
+    def net(self, X: Floats) -> Floats:
+        """Centred columns, less what random intercepts would take of them if all rows had one curvature."""
+        return X
+
+    def absorbed(self, X: Floats) -> tuple[Floats, Floats]:
+        """A and B such that A·Bᵀ is what `net` takes from the columns' mean products."""
+        return X[:, :0], X[:, :0]
 
     def firth(self, whitened: Floats, eta: Floats, h: Floats) -> Floats:
         """The derivative in `eta` of ½·log det(information), for centred columns of unit information."""

@@ -1,12 +1,14 @@
 """Cox's partial likelihood with Efron's rule for ties. After one sort, every quantity is a running sum."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from hiersel.arrays import Floats, Ints, pieces
 from hiersel.errors import HierselError, counted
-from hiersel.families.base import Family, Quadratic
+from hiersel.families.base import Family, Quadratic, RowWise
+from hiersel.families.counts import Poisson
 from hiersel.families.response import Level, Observed, Response
 
 
@@ -151,6 +153,10 @@ class Cox(Family):
         scores, died = -departures, self.order[self.deaths]
         scores[:, died] += self.events[died] * (X[:, died] - at_death[:, self.row_tie])
         return scores, departures / np.sqrt(expected)
+
+    def frozen(self, eta: Floats) -> RowWise:
+        """With the baseline hazard fixed, the events are Poisson counts."""
+        return Poisson(replace(self.response, offset=np.log(self.slopes(eta)[1] / self.weights) - eta))
 
     def firth(self, whitened: Floats, eta: Floats, h: Floats) -> Floats:
         _, risk, totals = self._risk(eta)

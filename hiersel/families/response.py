@@ -16,7 +16,7 @@ class Response:
     """`y` is a value, a count, a share of `trials`, or an event indicator at `time`.
 
     `classes` are the two labels of a binary response, the event second. `weights` are relative, and a row
-    stands for `counts` copies of itself.
+    stands for `counts` copies of itself. Rows with one number in `groups` are not independent.
     """
 
     y: Floats
@@ -26,6 +26,7 @@ class Response:
     trials: Floats | None = None
     classes: tuple[Level, ...] | None = None
     counts: Floats | None = None
+    groups: Ints | None = None
 
     @classmethod
     def of(cls, y: Floats, weights: Floats | None, **parts: Any) -> "Response":

@@ -1,7 +1,7 @@
 """What a formula asks for, given only the names of the columns."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence, Set
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Any, Protocol
@@ -46,7 +46,8 @@ class Specification:
 
     `written` is the graph as the formula wrote it, and `graph` adds the parents that the hierarchy needs.
     `curved` are the variables whose curves are asked for by name, and `uncurved` those whose curves are
-    removed. `notes` say, in sentences, what the formula wrote and is not offered.
+    removed. `notes` say, in sentences, what the formula wrote and is not offered. `specials` are
+    the calls to `strata` and `cluster`, and `dot` the columns that the dot stands for.
     """
 
     formula: str
@@ -62,6 +63,8 @@ class Specification:
     curved: frozenset[int] = frozenset()
     uncurved: frozenset[int] = frozenset()
     notes: tuple[str, ...] = ()
+    specials: Mapping[str, Expression] = field(default_factory=dict)
+    dot: Sequence[str] = ()
 
     @cached_property
     def labels(self) -> list[str]:
@@ -71,6 +74,7 @@ class Specification:
     def columns(self) -> list[str]:
         """Every column that the formula reads."""
         sources = [*([] if self.response is None else [self.response]), *self.offsets, *self.sources]
+        sources += self.specials.values()
         calls = [source for source in sources if not isinstance(source, str)]
         names = dict.fromkeys(sources) | dict.fromkeys(name for call in calls for name in call.columns)
         return [name for name in names if isinstance(name, str)]
@@ -101,6 +105,7 @@ def specify(
     atoms = [atom for leaf in syntax.leaves + forcing.leaves for atom in leaf.atoms]
     mentioned = [atom.of if isinstance(atom, Square) else atom for atom in atoms if atom is not None]
     outcome = [*([] if syntax.response is None else [syntax.response]), *syntax.offsets]
+    outcome += syntax.specials.values()
 
     dot: list[str] = []
     faults: dict[str, Unusable] = {}
@@ -159,6 +164,8 @@ def specify(
         curved,
         frozenset(j for j, source in named.items() if not curves[source]),
         tuple(_notes(left_out, sources, relatives)),
+        syntax.specials,
+        dot,
     )
 
 
@@ -190,6 +197,6 @@ def _parse_force(force: str | Sequence[str] | None, names: Collection[str] | Non
     if not isinstance(force, str | None):
         raise HierselError(f"force must be terms as text, such as 'age + sex', not {type(force).__name__}.")
     syntax = parse(force, names) if force and force.strip() else Syntax()
-    if syntax.response is not None or syntax.offsets:
+    if syntax.response is not None or syntax.offsets or syntax.specials:
         raise HierselError("force takes terms alone, such as 'age + sex'. The rest belongs in the formula.")
     return syntax

@@ -19,6 +19,7 @@ from hiersel.formula.spelling import QUOTED, WORD, backticked, spell_name, unquo
 from hiersel.formula.unsupported import check_supported, refuse_bar, refuse_curve
 
 MAX_RANGE = 1_000_000
+SPECIALS = ("strata", "cluster")
 
 Source = str | Expression
 """A column by its name, or a call."""
@@ -78,7 +79,8 @@ Node = Leaf | Sum | Crossing | Power
 class Syntax:
     """A parsed formula. `leaves` are in the order written.
 
-    `s(x)` stands in the tree as `x`, and `curves` says whether it was last added or removed.
+    `s(x)` stands in the tree as `x`, and `curves` says whether it was last added or removed. `specials`
+    has the call to each of `SPECIALS` that the formula makes.
     """
 
     response: Source | None = None
@@ -86,6 +88,7 @@ class Syntax:
     leaves: list[Leaf] = field(default_factory=list)
     offsets: list[Expression] = field(default_factory=list)
     curves: dict[Source, bool] = field(default_factory=dict)
+    specials: dict[str, Expression] = field(default_factory=dict)
 
 
 class _Role(Enum):
@@ -112,8 +115,6 @@ class _ROperators(OperatorResolver):
 
     def resolve(self, token: Token) -> Generator[tuple[Token, Iterable[Operator]], None, None]:
         sign = token.token if token.token.strip("+") else "+"  # pasted formulas have `a + + b`
-        if "|" in sign:
-            raise refuse_bar()
         if sign not in self.operator_table:
             raise HierselError(
                 f"The formula has a '{sign}' that hiersel has no use for. Join terms with +, * or :, and "
@@ -172,6 +173,7 @@ class _Reader:
         self.columns, self.syntax = columns, Syntax()
         # formulaic's tokenizer takes brackets inside strings for syntax, so quoted text is set aside.
         self.quoted: list[str] = []
+        self.crossings = 0
         self.text = re.sub(f"{QUOTED}|\x00", self._hide, formula, flags=re.DOTALL)
         self.text = re.sub(r"\b(?:splines|survival|stats)::", "", self.text.replace("…", "..."))
         self.text = re.sub(r"(?<![\w.])Q\((\x00\d+\x00)\)", self._requote, self.text)
@@ -200,7 +202,10 @@ class _Reader:
             raise HierselError("The formula has no terms. Write one such as 'y ~ .^2'.")
         if left.strip():
             self.syntax.response = self.response(left.strip())
-        root = tokens_to_ast(tokenize(right, word_chars=_WORD), _RESOLVER)
+        tokens = list(tokenize(right, word_chars=_WORD))
+        if any(token.kind is Token.Kind.OPERATOR and "|" in token.token for token in tokens):
+            raise refuse_bar(self._restore(right))
+        root = tokens_to_ast(tokens, _RESOLVER)
         if root is None:
             raise HierselError("The formula has only empty brackets. Write one such as 'y ~ .^2'.")
         self.syntax.tree = self._node(root, _Role.ADDED)
@@ -236,8 +241,14 @@ class _Reader:
                 raise HierselError(
                     "After ^ comes a whole number, as in (a + b)^2. For a power, write I(a^0.5)."
                 )
-            return Power(self._node(node.args[0], role), int(exponent))
-        return Crossing(sign, *(self._node(side, role) for side in node.args))
+            return Power(self._crossed(node.args[0], role), int(exponent))
+        return Crossing(sign, *(self._crossed(side, role) for side in node.args))
+
+    def _crossed(self, node: ASTNode | Token, role: _Role) -> Node:
+        self.crossings += 1
+        crossed = self._node(node, role)
+        self.crossings -= 1
+        return crossed
 
     def _sum(self, node: ASTNode | Token, role: _Role) -> Node:
         chain: list[tuple[bool, ASTNode | Token]] = []
@@ -299,6 +310,13 @@ class _Reader:
             if not added:
                 raise HierselError(f"An offset cannot be subtracted. Write + offset(-{variable.label[6:]}).")
             self.syntax.offsets += [variable] if variable not in self.syntax.offsets else []
+            return []
+        if (name := variable.label.partition("(")[0]) in SPECIALS:
+            if self.crossings or not added or self.syntax.specials.setdefault(name, variable) != variable:
+                raise HierselError(
+                    f"{variable.label} can only be added to the formula, once and outside any product. "
+                    "Several columns go in one call, as in strata(a, b)."
+                )
             return []
         square = _SQUARE.fullmatch(variable.label)
         if square and (base := self._single(square[1] or square[2])) is not None:

@@ -256,6 +256,15 @@ def Surv(time: Any, event: Any = None, *more: Any) -> Survival:
     return Survival(time, np.ones(len(time)) if event is None else event)
 
 
+def strata(*columns: Any) -> pd.Series:
+    """A label for each combination of values, whatever their storage, or a gap where any has one."""
+    labels = []
+    for factor in map(as_factor, columns):
+        names = [f"{v:.15g}" if isinstance(v, float) else str(v) for v in factor.categories.tolist()]
+        labels.append(pd.Series(np.array([*names, None], dtype=object)[factor.codes]))
+    return reduce(lambda left, right: left + ", " + right, labels)
+
+
 def _elementwise(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*arguments: Any) -> Any:
         if len(arguments) > (most := getattr(function, "nin", 3)):  # numpy would write to the next one
@@ -306,6 +315,8 @@ TRANSFORMS: dict[str, Callable[..., Any]] = {
     **{name: _ELEMENTWISE["arc" + name[1:]] for name in ("asin", "atan", "asinh")},
     "I": lambda x: x,
     "offset": lambda x: x,
+    "cluster": lambda x: x,
+    "strata": strata,
     "c": lambda *values: list(values),
     "cbind": lambda *columns: np.column_stack([_numbers(column) for column in columns]),
     "log": lambda x, base=np.e: np.log(_numbers(x)) / np.log(base),

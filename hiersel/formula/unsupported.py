@@ -5,10 +5,10 @@ import re
 from hiersel.errors import HierselError
 from hiersel.formula.spelling import QUOTED
 
-_AS_FACTOR = "To adjust for the groups, add factor(g) for their column g, and force it in."
+_AS_GROUPS = "To allow for rows that come in groups, leave it out and give groups={!r}."
 _SPLINE = "Write s(x) for a curve whose fineness is selected, or ns(x, df) for a spline of df columns."
 _CURES = {
-    r"(?:strata|cluster|frailty)\(": _AS_FACTOR,
+    r"frailty[\w.]*\(": _AS_GROUPS.format("id"),
     r"(?:tt|ridge)\(": "Give the variable as a plain term.",
     r"pspline\(": _SPLINE,
     r"C\(.*,\s*(?:\w+\s*=\s*)?(?:Sum|Helmert|Poly|Diff|sum|helmert|poly|contr\.(?!treatment\()\w+)\b": (
@@ -25,8 +25,17 @@ def check_supported(call: str) -> None:
             raise HierselError(f"{call} is not supported. {cure}")
 
 
-def refuse_bar() -> HierselError:
-    return HierselError(f"A | between terms, as in the random effect (1 | g), is not supported. {_AS_FACTOR}")
+def refuse_bar(formula: str) -> HierselError:
+    """The selection under groups= has a random intercept, but its coefficients are not a mixed model's."""
+    effects = re.findall(r"\(([^()|]*)\|+([^()|]*)\)", formula)
+    if len(effects) == 1 and effects[0][0].strip() == "1" and not re.search("[/:+]", effects[0][1]):
+        advice = _AS_GROUPS.format(effects[0][1].strip().strip("`"))
+        return HierselError(f"A random intercept is not written in the formula. {advice}")
+    return HierselError(
+        "A | between terms is not supported, and so neither are random slopes, nor nested or crossed random "
+        "effects. Give the outermost grouping as groups=. The selection then also allows for slopes that "
+        "vary between those groups."
+    )
 
 
 def refuse_curve(call: str) -> HierselError:

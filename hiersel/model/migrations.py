@@ -26,4 +26,12 @@ def _from_format_1(model: Json) -> Json:
     return model | {"search": search, "steps": steps, "knots": [], "pooled": [], "empty": [], "extent": None}
 
 
-MIGRATIONS: dict[int, Callable[[Json], Json]] = {1: _from_format_1}
+def _from_format_2(model: Json) -> Json:
+    """Format 2 had no groups or strata, and no family with further parameters."""
+    return model | {
+        "search": model["search"] | {"groups": None},
+        "steps": [step | {"ancillary": [], "correlation": None} for step in model["steps"]],
+    }
+
+
+MIGRATIONS: dict[int, Callable[[Json], Json]] = {1: _from_format_1, 2: _from_format_2}

@@ -30,7 +30,7 @@ class Metadata:
     `classes` are a binary response's labels, the event second. `n` is the criteria's sample size. `offered`
     counts the main effects, the products and the squares. `rejected` failed the test of evidence.
     `aliases` names the offered terms that have the same columns as one on the path. `options` are the call's
-    own.
+    own. `groups` counts the groups of rows, if there are any.
     """
 
     formula: str
@@ -50,6 +50,7 @@ class Metadata:
     aliases: Mapping[str, Sequence[str]]
     options: Mapping[str, Any]
     notes: Sequence[str]
+    groups: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

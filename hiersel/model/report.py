@@ -56,6 +56,7 @@ def glance(path: Path, step: int, criterion: str) -> pd.DataFrame:
         "terms": len(record.terms),
         "products": count_products(record.terms),
     }
+    row |= {"groups": metadata.groups, "correlation": record.correlation} if metadata.groups else {}
     row |= {"df": record.rank, "deviance": record.deviance, "null_deviance": metadata.null_deviance}
     row |= path.family.statistics(record.deviance, metadata.null_deviance, record.dispersion)[0]
     row |= {"llf": record.log_likelihood, **record.scores, **path.textbook_criteria(step)}
@@ -90,6 +91,8 @@ def _facts(path: Path, step: int, criterion: str) -> Iterator[tuple[str, str]]:
         data += f"; the event is {metadata.classes[-1]!r}"
     data += path.family.describe_sample(metadata.n)
     yield "Data", data + ("; weighted" if metadata.options.get("weights") else "")
+    if metadata.groups:
+        yield "Groups", f"{metadata.groups:,}, with a correlation of {record.correlation:.2f} within them"
     yield "Offered", f"{counted(sum(metadata.offered), 'term')}: {_kinds(*metadata.offered)}"
     if metadata.forced:
         yield "Forced", listing([path.coding.label(term) for term in metadata.forced], 12)
@@ -173,6 +176,8 @@ def _notes(path: Path, step: int) -> Iterator[str]:
     names = [name for name in map(path.coding.label, record.terms) if name in metadata.aliases]
     if chains := [" = ".join([name, *metadata.aliases[name]]) for name in names]:
         yield f"Aliased, so that these data cannot tell which of them acts: {'; '.join(chains)}."
+    if metadata.groups:
+        yield "The selection allows for the groups. The estimates are averaged over the population."
     if not record.refitted:
         yield "The coefficients are shrunk by the penalty."
     if record.separated:

@@ -34,10 +34,11 @@ MAX_VARIABLES = 10**7
 _NUMBER = int | float
 _SEARCH = {"formula": str, "method": str, "title": str, "family": str, "hierarchy": str, "nobs": int}
 _SEARCH_PLAIN: dict[str, Any] = _SEARCH | {"n": _NUMBER, "null_deviance": _NUMBER, "options": dict}
+_SEARCH_PLAIN |= {"groups": int | None}
 _STEP_PLAIN: dict[str, Any] = {
     **dict.fromkeys(["intercept", "deviance", "log_likelihood", "dispersion"], _NUMBER),
     **dict.fromkeys(["refitted", "converged", "eligible", "holds"], bool),
-    **{"rank": int, "lam": _NUMBER | None, "move": str},
+    **{"rank": int, "lam": _NUMBER | None, "move": str, "correlation": _NUMBER | None},
 }
 
 
@@ -237,7 +238,7 @@ def _read_variable(saved: Json) -> Variable:
 
 
 def _write_step(step: Step) -> Json:
-    return {key: getattr(step, key) for key in (*_STEP_PLAIN, "coefs")} | {
+    return {key: getattr(step, key) for key in (*_STEP_PLAIN, "coefs", "ancillary")} | {
         "terms": list(map(_write_term, step.terms)),
         "separated": list(map(_write_term, step.separated)),
         "scores": dict(zip(step.scores, _finite(step.scores.values()))),
@@ -255,6 +256,7 @@ def _read_step(saved: Json, coding: Coding) -> Step:
         ),
         reasons={_read_term(term): str(reason) for term, reason in saved["reasons"]},
         separated=tuple(map(_read_term, saved["separated"])),
+        ancillary=_list(saved["ancillary"], _NUMBER),
         **_plain(saved, _STEP_PLAIN),
     )
 

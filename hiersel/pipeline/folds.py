@@ -7,15 +7,24 @@ from hiersel.data.sample import Sample
 from hiersel.errors import HierselError
 
 
+def dealing_order(sample: Sample, rng: np.random.Generator) -> Ints:
+    """The units, shuffled and then sorted by stratum. Groups with several strata make one of their own.
+
+    Sorting those by their exact share of events would pair them off, and tie the parts to each other.
+    """
+    units, strata = sample.units, sample.family.strata()
+    kinds = np.zeros(units.max() + 1, dtype=np.intp)
+    kinds[units] = strata
+    kinds[units[kinds[units] != strata]] = -1
+    shuffled = rng.permutation(len(kinds))
+    return shuffled[np.argsort(kinds[shuffled], kind="stable")]
+
+
 def held_out_rows(sample: Sample, folds: int | Ints, seed: int | None) -> list[Ints]:
-    """The rows of each fold. A count of folds deals the shuffled rows out, stratum by stratum."""
-    parts: list[Ints]
+    """The rows of each fold. A count of folds deals out the rows, or whole groups, stratum by stratum."""
     if isinstance(folds, int):
-        shuffled = np.random.default_rng(seed).permutation(len(sample))
-        dealt = shuffled[np.argsort(sample.family.strata()[shuffled], kind="stable")]
-        parts = [np.sort(dealt[k::folds]) for k in range(min(folds, len(sample)))]
-    else:
-        parts = [np.flatnonzero(folds == k) for k in np.unique(folds)]
+        folds = (dealing_order(sample, np.random.default_rng(seed)).argsort() % folds)[sample.units]
+    parts: list[Ints] = [np.flatnonzero(folds == k) for k in np.unique(folds)]
     if not all(sample.family.can_fit(other_rows(sample, held)) for held in parts):
         raise HierselError(
             "Without one of the folds there are too few rows, events or classes to fit a model. "

@@ -20,7 +20,7 @@ def pool(request: Request, chosen: Sequence[Step]) -> Path:
     """From each imputation's own choice to a path that adds those terms, the most often chosen first."""
     samples = [request.sample, *request.sample.imputations]
     prepared = prepare(request.sample, request.policy)
-    problem, holds = prepared.problem, all(step.holds for step in chosen)
+    problem, holds = prepared.plain, all(step.holds for step in chosen)
     models = [problem.forced]
     for term in _majority(chosen):
         is_new = nominal(term) not in map(nominal, models[-1]) and problem.design.basis(term).rank

@@ -29,7 +29,7 @@ from hiersel.search.problem import Trace
 from hiersel.terms.marginality import Curve
 
 MAX_LAMBDAS = 10_000
-PER_ROW = ("weights", "counts")
+PER_ROW = ("weights", "counts", "groups")
 """The options of a sample that are a column's name, or a value for each row."""
 
 Parameters = ParamSpec("Parameters")
@@ -99,7 +99,7 @@ def read_sample(
 
     def draw(table: Table) -> Sample:
         family, drops = FAMILIES[options["family"]], missing == "drop" or bool(others)
-        return draw_sample(specification, table, family, options["weights"], options.get("counts"), drops)
+        return draw_sample(specification, table, family, options, drops)
 
     sample = draw(table)
     return replace(sample, imputations=tuple(_imputation(sample, draw, each) for each in others))
@@ -125,6 +125,10 @@ def read_folds(sample: Sample, folds: Any) -> int | Ints:
     if labels.min() < 0 or len(distinct) < 2:
         raise HierselError(
             "folds needs a label for every row, and two different labels at least. Fill them in."
+        )
+    if len(set(zip(sample.units.tolist(), labels.tolist()))) > sample.units.max() + 1:
+        raise HierselError(
+            "These folds part the rows of a group. Keep groups whole, or give a count of folds."
         )
     return labels
 
@@ -170,6 +174,7 @@ def make_request(method: str, sample: Sample, options: Options) -> Request:
         progress,
         notes,
         policy=POLICY,
+        mixes=method == "forward" or (method == "lasso" and options["refit"]),
         curves=not is_published and options["curves"] and options["squares"],
         weighs_evidence=not is_published and options["criterion"] in INFORMATION_CRITERIA,
     )

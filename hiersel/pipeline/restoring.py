@@ -35,7 +35,12 @@ def with_rows(fit: AnyFit, data: Any, given: Options, functions: Functions | Non
     # The formula comes from a file, so it is vetted before any of it is evaluated.
     scope = {**path.coding.functions, **(functions or {})}
     written = specify(metadata.formula, table, force=options["force"], scope=scope)
-    sources = [*written.sources, *written.offsets, *filter(None, [written.response])]
+    sources = [
+        *written.sources,
+        *written.offsets,
+        *written.specials.values(),
+        *filter(None, [written.response]),
+    ]
     for source in sources:
         schema.check_plain(source)
     sample = read_sample(metadata.formula, table, options, scope=schema.find_functions(sources, scope))

@@ -12,9 +12,11 @@ from hiersel.columns.design import Design
 from hiersel.columns.storage import Columns
 from hiersel.columns.usable import Usable, usable_terms
 from hiersel.data.blocks import read_blocks
+from hiersel.data.grouping import likely_labels
 from hiersel.data.sample import Sample
 from hiersel.data.variables import Variable
 from hiersel.errors import HierselError, counted, listing
+from hiersel.families.mixed import RandomIntercepts
 from hiersel.formula.dates import as_days
 from hiersel.formula.spelling import spell_term
 from hiersel.formula.syntax import columns_of, label_of
@@ -24,7 +26,7 @@ from hiersel.model.path import Metadata, Path, Training
 from hiersel.parallel.tasks import Progress
 from hiersel.pipeline.folds import fold_numbers
 from hiersel.search.criteria import VALIDATION_CRITERIA
-from hiersel.search.dispersion import with_overdispersion
+from hiersel.search.grouped import refitted_as, scored_as, with_random_intercepts
 from hiersel.search.policy import POLICY, Policy
 from hiersel.search.problem import Problem, Trace, check_listable
 from hiersel.search.refit import refit
@@ -38,7 +40,7 @@ class Request:
 
     `solver(problem)` gives the steps; one whose steps have a λ also takes `lambdas=`. `folds` is a count, or
     each row's fold, which a solver that `runs_folds` itself takes as `folds=`. `options` are the call's plain
-    values, for the record.
+    values, for the record. A solver that `mixes` can search under the groups' random intercepts.
     """
 
     sample: Sample
@@ -54,6 +56,7 @@ class Request:
     progress: bool | None = None
     notes: tuple[str, ...] = ()
     runs_folds: bool = False
+    mixes: bool = False
     curves: bool = False
     weighs_evidence: bool = False
     policy: Policy = POLICY
@@ -82,9 +85,13 @@ class Request:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """A problem, with the variables that are not plain columns and the account of what was set aside."""
+    """A problem, with the variables that are not plain columns and the account of what was set aside.
+
+    If the problem's family has random intercepts, then `plain` is the problem without them.
+    """
 
     problem: Problem
+    plain: Problem
     variables: Mapping[int, Variable]
     usable: Usable
     filled: Bools
@@ -118,9 +125,9 @@ def prepare(sample: Sample, policy: Policy = POLICY, curves: bool = False, **set
         offered=usable.graph,
         **settings,
     )
-    return Prepared(
-        settle_forced_curves(with_overdispersion(problem), fixed), blocks.variables, usable, blocks.filled
-    )
+    problem = settle_forced_curves(with_random_intercepts(problem), fixed)
+    plain = replace(problem, family=family) if isinstance(problem.family, RandomIntercepts) else problem
+    return Prepared(problem, plain, blocks.variables, usable, blocks.filled)
 
 
 def trace(request: Request, is_fold: bool = False) -> Path:
@@ -151,12 +158,17 @@ def trace(request: Request, is_fold: bool = False) -> Path:
             if request.runs_folds and by_folds
             else {}
         )
-        return assemble(request, prepared, request.solver(prepared.problem, **own))
+        problem, plain = prepared.problem, prepared.plain
+        found = request.solver(problem if request.mixes else plain, **own)
+        if problem is not plain and (request.mixes or not is_fold):
+            steps = refitted_as(plain, found.steps) if request.mixes else scored_as(problem, found.steps)
+            found = replace(found, steps=steps)
+        return assemble(request, prepared, found)
 
 
 def assemble(request: Request, prepared: Prepared, found: Trace) -> Path:
     """The path of some steps. It keeps only the variables that they use, so that the design can go."""
-    sample, problem, steps = request.sample, prepared.problem, found.steps
+    sample, problem, steps = request.sample, prepared.plain, found.steps
     specification, design = sample.specification, problem.design
     terms = {term for step in steps for term in step.terms}
     used = variables_in(terms)
@@ -189,7 +201,21 @@ def assemble(request: Request, prepared: Prepared, found: Trace) -> Path:
             training, stray=design.columns.stray_rows(problem.policy.stray_share, problem.policy.few_rows)
         )
     metadata = _metadata(request, prepared, terms, found.notes)
-    return Path(tuple(steps), coding, prepared.usable.graph, metadata, found.validation, training)
+    path = Path(tuple(steps), coding, prepared.usable.graph, metadata, found.validation, training)
+    return path if sample.is_resample or not sample.family.groups else _with_correlations(path, problem)
+
+
+def _with_correlations(path: Path, problem: Problem) -> Path:
+    """Each step's correlation of the residuals within groups."""
+    family, found = problem.family, {}
+    assert family.groups is not None
+    for step in path.steps:
+        if (key := step.coefs.tobytes()) not in found:
+            problem.store.add(step.terms)
+            eta = problem.store.combine(problem.store.slots(step.terms)[0], step.coefs)
+            residuals = family.slopes(eta + step.intercept - family.origin)[0] / family.weights
+            found[key] = family.groups.correlation(residuals, family.weights, family.rows)
+    return replace(path, steps=tuple(replace(s, correlation=found[s.coefs.tobytes()]) for s in path.steps))
 
 
 def _quantiles(sample: Sample, design: Design, variables: Mapping[int, Variable]) -> dict[int, Floats]:
@@ -215,7 +241,7 @@ def _quantiles(sample: Sample, design: Design, variables: Mapping[int, Variable]
 def _metadata(
     request: Request, prepared: Prepared, terms: Collection[Term], notes: Sequence[str]
 ) -> Metadata:
-    sample, problem = request.sample, prepared.problem
+    sample, problem = request.sample, prepared.plain
     specification, graph, classes = sample.specification, prepared.usable.graph, sample.response.classes
     assert specification.response is not None
     response = Variable(specification.response)
@@ -244,6 +270,7 @@ def _metadata(
             *sample.dropped,
             *([] if sample.is_resample else _set_aside(sample, prepared)),
         ),
+        sample.family.groups.count if sample.family.groups else None,
     )
 
 
@@ -259,6 +286,11 @@ def _set_aside(sample: Sample, prepared: Prepared) -> Iterator[str]:
         return label_of(specification.sources[j])
 
     yield from specification.notes
+    if not sample.family.groups and (labels := list(likely_labels(sample.table, specification.dot))):
+        yield (
+            f"Searched as a number, though it looks like a label of groups: {listing(labels)}. If the rows "
+            f"are repeated measurements, give groups={labels[0]!r}, or noise will be selected."
+        )
     if added := specification.added_parents(7):
         more = " and others" if len(added) > 6 else ""
         yield f"Added as parents that the hierarchy needs: {', '.join(added[:6])}{more}."

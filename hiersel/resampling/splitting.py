@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from hiersel import selection
 from hiersel.arrays import Ints
 from hiersel.data.blocks import read_blocks
-from hiersel.data.sample import Sample
 from hiersel.data.variables import Variable
 from hiersel.errors import HierselError, counted
 from hiersel.families.base import MIN_ROWS
+from hiersel.pipeline.folds import dealing_order
 from hiersel.pipeline.options import check_count
 from hiersel.pipeline.tracing import Request
 from hiersel.pipeline.validation import search
@@ -25,15 +24,13 @@ MAX_SPLITS = 100_000
 
 @dataclass(frozen=True, eq=False)
 class Splitter:
-    """Deals whole units out to two parts. `units` numbers each row's group, or else the row itself.
+    """Deals whole units out to two parts: the groups, or else the rows.
 
     `variables` are those that are not plain columns, as learnt from all rows. `entropy` fixes every split.
     """
 
     request: Request
     variables: Mapping[int, Variable]
-    units: Ints
-    is_grouped: bool
     fraction: float
     entropy: int
 
@@ -41,21 +38,24 @@ class Splitter:
     def of(
         cls, method: str, formula: str, data: Any, groups: Any, fraction: float, options: Mapping[str, Any]
     ) -> "Splitter":
-        request = selection.request(method, formula, data, (groups,), **options).repeated()
+        request = selection.request(method, formula, data, (), groups=groups, **options).repeated()
         sample = request.sample
         variables = read_blocks(sample).variables  # the parts of a sample are not checked, so check the whole
-        units = np.arange(len(sample)) if groups is None else _read_groups(sample, groups)
         entropy = int(np.random.default_rng(request.seed).integers(2**63))
-        return cls(request, variables, units, groups is not None, fraction, entropy)
+        return cls(request, variables, fraction, entropy)
+
+    @property
+    def units(self) -> Ints:
+        return self.request.sample.units
+
+    @property
+    def is_grouped(self) -> bool:
+        return self.request.sample.response.groups is not None
 
     def split(self, number: int) -> tuple[Ints, Ints]:
         """The rows to select on, and the rest. Each has its share of the classes or events."""
         sample, rng = self.request.sample, np.random.default_rng([self.entropy, number])
-        # Sorting groups by their exact share of events would pair them off, and tie the parts to each other.
-        levels = np.bincount(self.units, strata := sample.family.strata()) / np.bincount(self.units)
-        kinds = np.sign(levels) + (levels == levels.max()) * (strata.max() > 1)
-        shuffled = rng.permutation(len(kinds))
-        dealt = shuffled[np.argsort(kinds[shuffled], kind="stable")]
+        dealt = dealing_order(sample, rng)
         is_first = np.empty(len(dealt), dtype=bool)
         is_first[dealt] = np.diff(np.floor(np.arange(len(dealt) + 1) * self.fraction + rng.random())) > 0
         first, second = np.flatnonzero(is_first[self.units]), np.flatnonzero(~is_first[self.units])
@@ -72,10 +72,6 @@ class Splitter:
         request = self.request.take(rows)
         if alone:
             request = replace(request, n_jobs=self.request.n_jobs, progress=self.request.progress)
-        if self.is_grouped and isinstance(request.folds, int):
-            units = np.unique(self.units[rows], return_inverse=True)[1]
-            order = np.random.default_rng(self.entropy).permutation(units.max() + 1)
-            request = replace(request, folds=order[units] % request.folds)
         path = search(request)
         return frozenset(path.steps[path.best(request.picker)].terms)
 
@@ -87,18 +83,6 @@ class Splitter:
         event = f"; the event is {sample.response.classes[-1]!r}" if sample.response.classes else ""
         yield "Data", f"{counted(len(sample), 'row')}{groups}, {sample.family.name}{event}"
         yield "Search", f"{request.title}, by {request.criterion.upper()}"
-
-
-def _read_groups(sample: Sample, groups: Any) -> Ints:
-    units, distinct = pd.factorize(sample.per_row("groups", groups))
-    if units.min() < 0:
-        raise HierselError(f"groups is missing in row {sample.table.index[units.argmin()]}. Fill it in.")
-    if len(distinct) < 4:
-        raise HierselError(
-            f"groups has {counted(len(distinct), 'value')}, and a split needs 4 at least. "
-            "It should name the subject or site of each row."
-        )
-    return units
 
 
 def read_count(option: str, value: Any) -> int:

@@ -14,6 +14,7 @@ from hiersel.search.forward.path import forward_path
 from hiersel.search.problem import Problem
 from hiersel.search.refit import Estimate, refit
 from hiersel.search.restart import MAX_TERMS, small_terms
+from hiersel.terms.marginality import TermSet
 
 
 def with_overdispersion(problem: Problem) -> Problem:
@@ -34,26 +35,28 @@ def with_overdispersion(problem: Problem) -> Problem:
         if value == family.least_dispersion or events > problem.policy.events_per_column * rich.rank:
             return _dispersed(problem, value)
     value, model = _overdispersion(refit(problem, problem.forced)), problem.forced
-    all_pairs, hasty = (
-        scan_is_affordable(problem.graph, design.n, problem.policy),
-        replace(problem.policy, patience=1, restarts=0),
-    )
     while value > family.least_dispersion:
-        pilot = replace(
-            _dispersed(problem, value),
-            forced=model,
-            policy=hasty,
-            criterion="ebic",
-            weighs_evidence=False,
-            thorough=False,
-            max_terms=None,
-        )
-        steps = forward_path(pilot, lookahead=True, all_pairs=all_pairs, prune=True, two_stage=False).steps
-        model = frozenset(min(steps, key=lambda step: step.scores["ebic"]).terms)
+        model = pilot_search(_dispersed(problem, value), model)
         before, value = value, _overdispersion(refit(problem, model))
         if value > 0.8 * before:
             break
     return _dispersed(problem, value)
+
+
+def pilot_search(problem: Problem, start: TermSet) -> TermSet:
+    """The model that a hasty forward search reaches from some terms."""
+    pilot = replace(
+        problem,
+        forced=start,
+        policy=replace(problem.policy, patience=1, restarts=0),
+        criterion="ebic",
+        weighs_evidence=False,
+        thorough=False,
+        max_terms=None,
+    )
+    all_pairs = scan_is_affordable(problem.graph, problem.design.n, problem.policy)
+    steps = forward_path(pilot, lookahead=True, all_pairs=all_pairs, prune=True, two_stage=False).steps
+    return frozenset(min(steps, key=lambda step: step.scores["ebic"]).terms)
 
 
 def _enriched(rich: Estimate) -> Estimate:

@@ -11,6 +11,8 @@ from scipy.special import chdtrc, chdtri, fdtrc
 
 from hiersel.arrays import Floats, pieces
 from hiersel.families.base import leverage
+from hiersel.families.groups import Groups
+from hiersel.search.clusters import cluster_ratios
 from hiersel.search.problem import Problem
 from hiersel.search.refit import Estimate, refit
 from hiersel.search.shapes import Shapes
@@ -30,6 +32,7 @@ class Evidence(NamedTuple):
     error_df: float
     sweep: Sweep
     inflation: float
+    is_between_groups: bool
     is_curved: bool = True
 
     @property
@@ -45,6 +48,8 @@ class Evidence(NamedTuple):
         """A criterion that asks less of a term than the policy does sets the level itself."""
         policy = problem.policy
         level = policy.level if self.is_curved or self.inflation > policy.uneven else policy.plain_level
+        if self.is_between_groups:  # the groups' few degrees of freedom are in the inflation
+            level = policy.group_level
         if problem.criterion != "ebic":
             level = max(level, chdtrc(1, problem.criteria().per_column(problem.criterion)))
         return self.p_value < level
@@ -82,7 +87,7 @@ def unsteady(estimate: Estimate, terms: Sequence[Term]) -> list[Term]:
     noisy = {
         term: ratio
         for term, ratio in inflations(estimate, terms).items()
-        if ratio > estimate.problem.policy.uneven
+        if ratio > estimate.problem.policy.uneven or estimate.problem.is_between_groups(term)
     }
     return [term for term in noisy if not weigh_alone(estimate, term, noisy[term]).holds(estimate.problem)]
 
@@ -118,7 +123,7 @@ def weigh_alone(estimate: Estimate, term: Term, inflation: float = 1) -> Evidenc
 def with_background(shapes: Shapes, products: Sequence[Term]) -> tuple[Sweep, dict[Term, float]]:
     """The model with every shape that lowers its AIC, and the products' inflations there."""
     sweep = _grow(shapes.sweep.copy(), shapes)
-    if not shapes.problem.family.is_unbounded:
+    if not shapes.problem.has_uneven_noise:
         return sweep, {}
     return sweep, inflations(refit(shapes.problem, sweep.model, shapes.estimate), products)
 
@@ -157,7 +162,8 @@ def _test(sweep: Sweep, term: Term, inflation: float) -> Evidence:
     if family.is_quadratic:
         error_df = max(family.n - sweep.rank - df - 1, 1)
         dispersion = family.dispersion(sweep.deviance - fall, None, sweep.rank + df)
-    return Evidence(float(fall / dispersion), int(df), error_df, sweep, inflation)
+    is_between = estimate.problem.is_between_groups(term)
+    return Evidence(float(fall / dispersion), int(df), error_df, sweep, inflation, is_between)
 
 
 def inflations(estimate: Estimate, terms: Sequence[Term]) -> dict[Term, float]:
@@ -166,23 +172,44 @@ def inflations(estimate: Estimate, terms: Sequence[Term]) -> dict[Term, float]:
     A term that is not a product is spared unless the ratio is well above one.
     """
     problem = estimate.problem
-    if not terms or not problem.family.is_unbounded or problem.is_table or estimate.is_exact:
+    if not terms or not problem.has_uneven_noise or estimate.is_exact:
         return {}
-    whitened = [_whitened(estimate, term) for term in terms]
-    variances = [np.zeros((len(own.z), len(own.z))) for own in whitened]
+    if problem.family.groups:
+        ratios = _group_ratios(estimate, problem.family.groups, terms)
+    else:
+        ratios = _row_ratios(estimate, [_whitened(estimate, term) for term in terms])
+    return {
+        term: ratio
+        for term, ratio in zip(terms, ratios)
+        if ratio
+        > (1 + 1e-9 if is_interaction(term) or problem.is_between_groups(term) else problem.policy.uneven)
+    }
+
+
+def _group_ratios(estimate: Estimate, groups: Groups, terms: Sequence[Term]) -> list[float]:
+    """A product with a variable of the groups also has the ratio of the slope that it would explain.
+
+    If that slope varies between the groups, more of them show it there than in the product.
+    """
+    slopes = {}
+    for term in filter(is_interaction, terms):
+        slope = tuple(j for j in term if not estimate.problem.is_between_groups((j,)))
+        slopes[term] = slope if slope in estimate.model else term
+    parts = {term: _whitened(estimate, term)[:2] for term in (*terms, *slopes.values())}
+    ratios = dict(zip(parts, cluster_ratios(estimate, groups, parts)))
+    return [max(ratios[term], ratios[slopes.get(term, term)]) for term in terms]
+
+
+def _row_ratios(estimate: Estimate, whitened: Sequence["_Whitened"]) -> list[float]:
+    variances, ratios = [np.zeros((len(own.z), len(own.z))) for own in whitened], []
     for parts in influences(estimate, whitened):
         for variance, part in zip(variances, parts):
             variance += part @ part.T
-    ratios = {}
-    for term, variance, (_, z, _) in zip(terms, variances, whitened):
+    for variance, (_, z, _) in zip(variances, whitened):
         # One wild level of a factor must not count against its others, and no direction gains by chance.
         values, vectors = np.linalg.eigh(variance)
-        ratios[term] = float(z @ z / max((z @ vectors) ** 2 @ (1 / np.maximum(values, 1)), 1e-300))
-    return {
-        term: ratio
-        for term, ratio in ratios.items()
-        if ratio > (1 + 1e-9 if is_interaction(term) else problem.policy.uneven)
-    }
+        ratios.append(float(z @ z / max((z @ vectors) ** 2 @ (1 / np.maximum(values, 1)), 1e-300)))
+    return ratios
 
 
 class _Whitened(NamedTuple):

@@ -40,6 +40,8 @@ class Policy:
     """They show curves if the model has one, or if all the squares together are significant at this level,"""
     retained: float = 0.25
     """or if the product keeps less than this share of its strength, over the number of products."""
+    group_level: float = 0.01
+    """The level for a term that is constant within groups, by a test with the groups' degrees of freedom."""
     uneven: float = 1.5
     """A term is judged by its robust variance where that is over so many times the classical one."""
     residual_limit: float = 3.0

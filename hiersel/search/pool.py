@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hiersel.arrays import Bools, Floats, append_rows, starts_of
+from hiersel.arrays import Bools, Floats, append_rows, pieces, starts_of, sum_by_block
 from hiersel.search.algebra import explained
 from hiersel.search.problem import Problem
 from hiersel.search.refit import Estimate
@@ -22,6 +22,36 @@ class Pool:
         self.problem, self.columns = problem, problem.design.columns
         self.starts, self.widths = self.columns.starts, self.columns.ranks
         self._cross: dict[int, Floats] = {}
+        self._variances, self._blocks = np.zeros(0), dict[int, Floats]()
+
+    def read(self, places: slice) -> Floats:
+        return self.columns.read(places)
+
+    @property
+    def variances(self) -> Floats:
+        """Of each column: one, less what random intercepts take of it."""
+        family, known = self.problem.family, len(self._variances)
+        if new := int(self.starts[-1]) - known:
+            own = np.ones(new)
+            for piece in pieces(new, self.columns.n) if family.groups else ():
+                rows = self.read(slice(known + piece.start, known + piece.stop))
+                own[piece] -= np.einsum("ij,ij->i", *family.absorbed(rows))
+            self._variances = np.append(self._variances, own)
+        return self._variances
+
+    def spreads(self) -> Floats:
+        """The root of each candidate's mean variance, which is one unless the rows are grouped."""
+        means = sum_by_block(self.variances, self.starts) / np.diff(self.starts)
+        return np.sqrt(np.maximum(means, 1e-12))
+
+    def _covariances(self, firsts: list[int], width: int) -> Floats:
+        """As `variances`, for the blocks of one width that start at these columns."""
+        if not self.problem.family.groups:
+            return np.eye(width)
+        for first in set(firsts).difference(self._blocks):
+            totals, means = self.problem.family.absorbed(self.read(slice(first, first + width)))
+            self._blocks[first] = np.eye(width) - totals @ means.T
+        return np.array([self._blocks[first] for first in firsts])
 
     def times(self, vectors: Floats, first: int = 0) -> Floats:
         """The vectors' products with the columns. Only a pool that grows is asked to skip the first ones."""
@@ -37,7 +67,7 @@ class Pool:
             columns = np.array(
                 [problem.family.y if slot < 0 else problem.store.values[slot] for slot in some]
             )
-            for slot, row in zip(some, self.times(columns * self.columns.share, known)):
+            for slot, row in zip(some, self.times(problem.family.net(columns) * self.columns.share, known)):
                 self._cross[slot] = np.concatenate([self._cross[slot], row]) if known else row
         return np.array([self._cross[slot] for slot in slots]).reshape(len(slots), self.starts[-1])
 
@@ -59,14 +89,14 @@ class Pool:
         else:
             slopes = self.times(estimate.gradient) / family.slopes(estimate.eta)[1].sum() ** 0.5
         shared = estimate.whitening @ cross
-        left = 1 - np.einsum("ij,ij->j", shared, shared)
+        left = self.variances - np.einsum("ij,ij->j", shared, shared)
         first, widths = self.starts[chosen], self.widths[chosen]
         falls, ranks = explained(left[first, None, None], slopes[first, None])
         for width in np.unique(widths[widths > 1]).tolist():
             at = first[widths == width, None] + np.arange(width)
             parts = shared.T[at]
             falls[widths == width], ranks[widths == width] = explained(
-                np.eye(width) - parts @ parts.transpose(0, 2, 1), slopes[at]
+                self._covariances(at[:, 0].tolist(), width) - parts @ parts.transpose(0, 2, 1), slopes[at]
             )
         values = np.where(ranks > 0, estimate.misfit_change(-falls) + ranks * per_column, np.inf)
         worst = np.partition(values, min(count, len(values)) - 1)[min(count, len(values)) - 1]
@@ -89,6 +119,9 @@ class ProductPool(Pool):
 
     def times(self, vectors: Floats, first: int = 0) -> Floats:
         return vectors @ self.values[first:].T
+
+    def read(self, places: slice) -> Floats:
+        return self.values[places]
 
     def can_hold(self, model: TermSet, cells: int) -> bool:
         """Whether the products that the model admits take no more than about so many numbers."""

@@ -87,6 +87,18 @@ class Problem:
                 return False
         return cells >= self.family.rows
 
+    @property
+    def has_uneven_noise(self) -> bool:
+        """Whether the residuals could show that an estimate varies more than the family says."""
+        return bool(self.family.groups) or (self.family.is_unbounded and not self.is_table)
+
+    def is_between_groups(self, term: Term) -> bool:
+        """Whether the rows are grouped, and the term's variables all but constant within the groups."""
+        if not (groups := self.family.groups):
+            return False
+        X, share = self.design.stack([(j,) for j in set(term)]).values, self.design.share
+        return bool(np.sum(groups.sums(X * share) ** 2 / groups.sums(share)) > 0.99 * len(X))
+
     def criteria(self) -> Criteria:
         return Criteria(self.family.n, self.offered or self.graph, self.hierarchy, self.forced, self.policy)
 
@@ -125,6 +137,7 @@ class Step:
     says how the step was reached, and `reasons` why a term entered or left where that differs. `separated`
     are the terms whose estimates would be infinite, so that refitted `coefs` are Firth's. A step that is too
     large is not `eligible`. One whose terms have all passed the test of evidence `holds`.
+    `ancillary` are the family's further parameters, and `correlation` is that of the residuals within groups.
     """
 
     terms: tuple[Term, ...]
@@ -143,6 +156,8 @@ class Step:
     converged: bool = True
     eligible: bool = True
     holds: bool = False
+    ancillary: tuple[float, ...] = ()
+    correlation: float | None = None
 
     @classmethod
     def of(

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from hiersel.arrays import Floats, Ints, ranges_of, sum_by_block
-from hiersel.families.gaussian import Gaussian
 from hiersel.search.algebra import inverse_root
 from hiersel.search.criteria import Criteria
 from hiersel.search.newton import newton
@@ -51,6 +50,10 @@ class Estimate:
     def eta(self) -> Floats:
         return self.problem.store.combine(self.slots, self.coefs) if self.linear is None else self.linear
 
+    def whitened(self) -> Floats:
+        """Its columns, made orthonormal."""
+        return self.whitening @ self.problem.store.values[self.slots]
+
     @cached_property
     def gradient(self) -> Floats:
         """The rows' slopes: weighted residuals."""
@@ -59,6 +62,8 @@ class Estimate:
     def with_tame_residuals(self) -> "Estimate":
         """The estimate whose `gradient` has its outliers clipped, for proposing terms that are not theirs."""
         family, values = self.problem.family, self.problem.store.values
+        if family.groups:  # clipping would leave something in each group's total
+            return self
         g, h = family.slopes(self.eta)
         limits = self.problem.policy.residual_limit * np.sqrt(h * family.repeats * self.noise)
         g = np.clip(g, -limits, limits)
@@ -97,21 +102,21 @@ def refit(problem: Problem, model: TermSet, near: Estimate | None = None) -> Est
     if len(whitening) < len(slots) and len(problem.forced) > 1:  # no search would add such a column
         whitening = _rescued(problem, slots, whitening)
     columns = problem, model, terms, slots, starts, whitening
-    if isinstance(family, Gaussian):
+    if family.is_quadratic:
         parts = whitening @ store.response[slots]
         coefs, deviance = parts @ whitening, family.null_deviance - family.total * float(parts @ parts)
         # The Gram matrix loses digits when the fit is close or the columns are nearly aliased.
         if deviance < 1e-5 * max(family.null_deviance, family.total * float(coefs @ coefs)):
             for _ in range(2):
-                residual = problem.design.share * (family.y - store.combine(slots, coefs))
+                residual = family.slopes(store.combine(slots, coefs))[0] / family.total
                 coefs = coefs + whitening @ (store.values @ residual)[slots] @ whitening
             deviance = family.deviance(store.combine(slots, coefs))
         return Estimate(*columns, whitening / family.total**0.5, coefs, 0.0, deviance)
 
     X, guesses = whitening @ store.values[slots], [(np.zeros(len(whitening)), family.start())]
     if near is not None and near.runaway is None:
-        weighted = near.eta * family.weights / family.total
-        guesses.append((X @ weighted, float(weighted.sum())))
+        share = problem.design.share
+        guesses.append((X @ (family.net(near.eta) * share), float(near.eta @ share)))
     fit = newton(family, X, *min(guesses, key=lambda start: family.deviance(start[0] @ X + start[1])))
     deviance = family.deviance(fit.eta)
     runaway = None if fit.runaway is None else fit.runaway @ whitening
@@ -137,7 +142,7 @@ def _firth(estimate: Estimate) -> tuple[Floats, float, float]:
     from scipy.optimize import minimize
 
     family = estimate.problem.family
-    X = estimate.whitening @ estimate.problem.store.values[estimate.slots]
+    X = estimate.whitened()
 
     def objective(point: Floats) -> tuple[float, Floats]:
         eta = point[1:] @ X + point[0]

@@ -14,7 +14,8 @@ from hiersel.terms.marginality import Term
 class Store:
     """Terms in the order added. Term i has the *slots* from `starts[i]` to `starts[i + 1]`.
 
-    `gram` and `response` are the columns' weighted mean products with each other and with the family's `y`.
+    `gram` and `response` are the columns' weighted mean products with each other and with the family's `y`,
+    net of any random intercepts.
     """
 
     def __init__(self, design: Design, family: Family) -> None:
@@ -23,7 +24,7 @@ class Store:
         self.slots_of: dict[Term, range] = {}
         self.starts = starts_of([])
         self.gram, self.response = np.zeros((0, 0)), np.zeros(0)
-        self._weighted_y = design.share * family.y
+        self._weighted_y = design.share * family.net(family.y)
         self._buffer: Floats = np.empty((64, design.n))
 
     def __len__(self) -> int:
@@ -44,7 +45,7 @@ class Store:
         # Memory is reused, and not mapped afresh, when successive requests are of one size.
         gram = np.empty(1 << (size * size).bit_length())[: size * size].reshape(size, size)
         gram[:old, :old] = self.gram
-        gram[old:] = self.design.columns.mean_products(values, self._buffer[:size])
+        gram[old:] = self.design.columns.mean_products(self.family.net(values), self._buffer[:size])
         gram[:old, old:] = gram[old:, :old].T
         self.gram, self.response = gram, np.concatenate([self.response, values @ self._weighted_y])
         self.terms += new

@@ -131,7 +131,8 @@ def _expand(estimate: Estimate, terms: list[Term], store: Store | None) -> _Expa
     if family.is_quadratic:  # the information is then the Gram matrix, whose root is at hand
         if store is None:
             (values, starts), products = problem.design.stack(terms), problem.design.columns.mean_products
-            cross, gram = products(values, problem.store.values).T[estimate.slots], products(values, values)
+            net = family.net(values)
+            cross, gram = products(net, problem.store.values).T[estimate.slots], products(net, values)
             return _Expansion(
                 starts, family.total, whitening, whitening @ cross, gram, values @ estimate.gradient
             )
@@ -145,9 +146,7 @@ def _expand(estimate: Estimate, terms: list[Term], store: Store | None) -> _Expa
             slope,
         )
     values, starts = problem.design.stack(terms) if store is None else (store.values[slots], starts)
-    local = family.quadratic(
-        np.concatenate([whitening @ problem.store.values[estimate.slots], values]), estimate.eta
-    )
+    local = family.quadratic(np.concatenate([estimate.whitened(), values]), estimate.eta)
     information, d = local.information / (total := float(local.h.sum())), estimate.rank
     root = inverse_root(information[:d, :d])
     slopes = local.slope[d:] if estimate.tamed is None else values @ estimate.tamed

@@ -7,6 +7,7 @@ import pytest
 
 import hiersel
 from hiersel import HierselError
+from hiersel.pipeline.folds import fold_numbers
 from hiersel.resampling import splitting
 from hiersel.resampling.splitting import Splitter
 
@@ -65,7 +66,9 @@ def test_groups_stay_together_in_the_halves_and_in_their_folds(data, monkeypatch
     hiersel.stability("y ~ .", data, groups=groups, resamples=2, criterion="cv", folds=4)
     assert len(seen) == 2
     for request in seen:
-        folds = pd.Series(request.folds).groupby(groups[request.sample.table.rows])
+        folds = pd.Series(fold_numbers(request.sample, request.folds, request.seed)).groupby(
+            groups[request.sample.table.rows]
+        )
         assert folds.size().tolist() == [5] * 20
         assert (folds.nunique() == 1).all()
         assert folds.first().value_counts().tolist() == [5] * 4

@@ -260,6 +260,15 @@ def the_convex_path_reaches_effects_that_another_dwarfs(policy, seed):
     return set(truth) <= set(select(policy, data, method="convex", criterion="bic").terms)
 
 
+@fails_with(group_level=1)
+def few_groups_do_not_vouch_for_one_of_many_columns(policy, seed):
+    rng, ids = np.random.default_rng(seed), np.arange(12).repeat(20)
+    z = apart_from(rng.normal(size=12))
+    means = 3.5 * z / 10**0.5 + apart_from(rng.normal(size=12), z)
+    data = frame(z[ids, None], means[ids] + 0.1 * rng.normal(size=240))
+    return not select(policy, data, "y ~ .", groups=ids).terms
+
+
 @cache
 def share_right(case, policy):
     with warnings.catch_warnings(action="ignore"):

@@ -150,7 +150,9 @@ class _Search:
     @property
     def _is_wary(self) -> bool:
         """A few wild rows can attract hundreds of terms. Once many have failed, such terms are kept out."""
-        return self.problem.family.is_unbounded and len(self.problem.rejected) > self.problem.policy.patience
+        problem = self.problem
+        is_wild = problem.family.is_unbounded or problem.has_uneven_noise
+        return is_wild and len(problem.rejected) > problem.policy.patience
 
     def _next(self, proposers: Sequence[Proposer], ahead: LookAhead | None, is_fresh: bool) -> Choice:
         """The best move. Curves are dear, so they are tried only if the search `is_fresh` from progress."""

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from hiersel.arrays import Floats
+from hiersel.arrays import Floats, sum_by_block
 from hiersel.search.lasso.factor import Factor
 from hiersel.search.lasso.optimality import OptimalityCheck
 from hiersel.search.lasso.penalties import GroupPenalty
 from hiersel.search.penalised import Solution, minimise
+from hiersel.search.pool import Pool
 from hiersel.search.problem import Problem
 from hiersel.search.refit import refit
 from hiersel.terms.marginality import Term, TermSet, is_admitted, parents
@@ -45,6 +46,7 @@ class WorkingSet:
         self._position: dict[Term, int] = {}
         self._held_products: list[Term] = []
         self.optimality = OptimalityCheck(problem, problem.graph.mains & mains, self.products)
+        self.optimality.scales = Pool(problem).spreads()
         self._hold([])
 
     def largest_lambda(self) -> float:
@@ -104,7 +106,9 @@ class WorkingSet:
         store.add(terms)
         if new := store.terms[len(self._position) :]:
             is_open = [self.mains if len(term) == 1 else self.products for term in new]
-            roots = [len(store.slots_of[term]) ** 0.5 if may else np.inf for term, may in zip(new, is_open)]
+            # Each column has a variance of one, less what random intercepts take of it.
+            sizes = sum_by_block(store.gram.diagonal(), store.starts)[len(self._position) :]
+            roots = np.where(is_open, np.sqrt(sizes.round(12)), np.inf)
             self._weights = np.append(self._weights, [0 if t in self.free else r for t, r in zip(new, roots)])
             self._position.update(zip(new, range(len(self._position), len(store.terms))))
             self._held_products += [term for term in new if len(term) > 1]
