@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 # R CMD check warns in an ASCII locale.
 export LANG=${LANG:-C.UTF-8}
 
-packages=(emmeans generics ggplot2 glmnet haven knitr lme4 MASS Matrix mice nnet pkgbuild remotes reticulate rmarkdown sandwich survival testthat tibble)
+packages=(emmeans generics ggplot2 glmnet haven knitr lme4 MASS Matrix mice nnet pkgbuild remotes reticulate rmarkdown sandwich statmod survival testthat tibble)
 needs="R 4.5 with ${packages[*]}"
 
 has_r() {
@@ -37,6 +37,7 @@ fi
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
+export R_USER_CACHE_DIR=$scratch/cache
 case $1 in
 test)
     R CMD INSTALL --no-docs --library="$scratch" r
@@ -44,12 +45,14 @@ test)
     ;;
 check)
     # `test` has run the tests. A note passes; R itself exits with 0 after a warning.
-    source=$PWD/r
+    cp -R hiersel r "$scratch"
     cd "$scratch"
     echo 'options(repos = character())' >offline.R # the check then looks nothing up online
     export R_PROFILE_USER=$scratch/offline.R
-    R CMD build "$source"
-    R CMD check --no-manual --no-tests hiersel_*.tar.gz
+    export _R_CHECK_CRAN_INCOMING_REMOTE_=false _R_CHECK_SYSTEM_CLOCK_=false _R_CHECK_FORCE_SUGGESTS_=false
+    Rscript -e 'invisible(pkgbuild::build("r"))'
+    rm -r hiersel r # the tarball must stand alone
+    R CMD check --as-cran --no-manual --no-tests hiersel_*.tar.gz
     grep -Eq '^Status: (OK|[0-9]+ NOTEs?)$' hiersel.Rcheck/00check.log
     ;;
 esac

@@ -31,8 +31,8 @@ def glmnet(
 ) -> Fit:
     """Run R's glmnet on every term that the formula offers, with no hierarchy.
 
-    glmnet gets the standardised columns of `hiersel.lasso`. It has no groups, so it penalises a factor's
-    columns one by one, and the factor counts as selected if any of them is.
+    glmnet gets standardised columns: each number, each dummy of a factor, and the products of these once
+    centred. It penalises them one by one, and a factor counts as selected if any of its dummies is.
 
     Parameters
     ----------
@@ -40,7 +40,8 @@ def glmnet(
         "cv" is `cv.glmnet`'s ``lambda.min`` and "cv1se" its ``lambda.1se``. An information criterion
         runs no folds.
     **arguments
-        Passed to `glmnet`, with ``_`` for a dot: ``alpha=0.5``, ``lambda_min_ratio=0.1``.
+        Passed to `glmnet`, with ``_`` for a dot: ``alpha=0.5``, ``lambda_min_ratio=0.1``. Limits
+        such as ``upper_limits=1`` are on the data's scale.
 
     The other parameters are those of `hiersel.lasso`.
 
@@ -114,6 +115,8 @@ def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (
     sample = read_sample(formula, data, options, reserved)
     peers.check_size(package, len(sample), sample.specification.graph.size)
     notes: tuple[str, ...] = ()
+    if sample.specification.graph.n_products and arguments.keys() & peers.LIMITS:
+        notes = ("The limit on a main effect holds for its slope at the means of its partners.",)
     if not is_glmnet:
         peers.check_for_hiernet(sample)
         if options["family"] == "binomial":

@@ -3,11 +3,14 @@
 import itertools
 import math
 from collections.abc import Sequence
+from functools import reduce
 from typing import Any
 
 import numpy as np
+from scipy.sparse import block_diag
 
 from hiersel.arrays import Floats, Ints
+from hiersel.columns.design import Design
 from hiersel.data.sample import Sample
 from hiersel.errors import HierselError, counted
 from hiersel.r import session
@@ -26,6 +29,8 @@ SET_BY_THE_BRIDGE = {
     **{"strong": "Use hierarchy=.", "diagonal": "Use squares=."},
 }
 
+LIMITS = ("lower.limits", "upper.limits")
+
 Answer = dict[str, Any]
 
 
@@ -40,10 +45,10 @@ def check_size(package: str, n: int, columns: int) -> None:
 
 
 def _step(
-    problem: Problem, terms: Sequence[Term], coefs: Floats, intercept: float, X: Floats, lam: float
+    problem: Problem, terms: Sequence[Term], coefs: Floats, intercept: float, X: Floats, lam: float, rank: int
 ) -> Step:
-    """The step with these coefficients for the columns `X`. Its degrees of freedom are those not zero."""
-    family, rank = problem.family, int(np.count_nonzero(coefs))
+    """The step with these coefficients for the columns `X`. `rank` counts the package's that are not zero."""
+    family = problem.family
     intercept -= family.origin
     deviance = family.deviance(eta := coefs @ X + intercept)
     return Step.of(
@@ -79,6 +84,34 @@ def _traced(steps: list[Step], answer: Answer, folds: Ints | None, lambdas: Sequ
     return Trace(ordered, Validation(loss, se, int(folds.max())))
 
 
+def _as_users_code_it(design: Design, term: Term) -> tuple[Floats, Floats]:
+    """The map from a term's orthonormal columns to its standardised raw ones, and the spreads of those.
+
+    The raw columns are a factor's dummies, a basis as it is, and the products of these once centred.
+    """
+    if not design.basis(term).rank:
+        return np.zeros((0, 0)), np.zeros(0)
+    raw = reduce(np.kron, [np.linalg.pinv(design.basis((j,)).whitening) for j in term])
+    if len(term) > 1:
+        raw = raw @ np.linalg.pinv(design.basis(term).whitening)
+    spreads = np.linalg.norm(raw, axis=1)
+    varies = spreads > 0
+    return raw[varies] / spreads[varies, None], spreads[varies]
+
+
+def _limits(design: Design, terms: Sequence[Term], arguments: Answer) -> Answer:
+    """The limits on the coefficients, from the data's scale to that of the standardised columns."""
+    limits = {name: np.ravel(arguments[name]).astype(float) for name in LIMITS if name in arguments}
+    spreads = np.concatenate([[], *(_as_users_code_it(design, term)[1] for term in terms if limits)])
+    for name, values in limits.items():
+        if len(values) not in (1, len(spreads)):
+            raise HierselError(
+                f"{name} has {len(values)} values. Give one, or one for each of the {len(spreads):,} "
+                "columns, with the main effects first."
+            )
+    return {name: values * spreads for name, values in limits.items()}
+
+
 def glmnet_path(
     problem: Problem, lambdas: Sequence[float] | None, arguments: Answer, folds: Ints | None = None
 ) -> Trace:
@@ -89,8 +122,13 @@ def glmnet_path(
         check_size("glmnet", design.n, sum(math.prod(ranks[j] for j in term) for term in terms))
     X, starts = design.stack(terms)
     owner = np.repeat(np.arange(len(terms)), np.diff(starts))
-    penalised = np.array([term not in problem.forced for term in terms], dtype=float)[owner]
-    if len(X) < 2 or not penalised.any():
+    sent, sender, coding = X, owner, None
+    if design.columns.has_blocks:
+        maps = [_as_users_code_it(design, term)[0] for term in terms]
+        coding = block_diag(maps, format="csr")
+        sent, sender = coding @ X, np.repeat(np.arange(len(terms)), list(map(len, maps)))
+    penalised = np.array([term not in problem.forced for term in terms], dtype=float)[sender]
+    if len(sent) < 2 or not penalised.any():
         raise HierselError("glmnet needs two columns or more, and one that is not forced. Offer more terms.")
     stretch = 1 / penalised.mean()  # glmnet rescales the penalty factors to average one
 
@@ -102,21 +140,21 @@ def glmnet_path(
         y = np.column_stack([1 - y, y])
     elif response.time is not None:
         y, arguments = np.column_stack([response.time, y]), {"cox.ties": "efron"} | arguments
+    options |= arguments | _limits(design, terms, arguments)
     answer = session.call(
-        session.PEERS, "run_glmnet", x=X.T, y=y, family=family, folds=folds, options=options | arguments
+        session.PEERS, "run_glmnet", x=sent.T, y=y, family=family, folds=folds, options=options
     )
 
     steps, ends = [], answer["starts"].astype(np.intp)
     reached = answer["lambdas"][np.isfinite(answer["lambdas"])] * stretch  # if it reaches none, it says Inf
     for k, lam in enumerate((reached if lambdas is None else _falling(lambdas)[: len(reached)]).tolist()):
-        beta = np.zeros(len(X))
-        beta[answer["columns"][ends[k] : ends[k + 1]].astype(np.intp)] = answer["values"][
-            ends[k] : ends[k + 1]
-        ]
-        chosen = np.unique(owner[(beta != 0) | (penalised == 0)])
-        rows = np.isin(owner, chosen)
+        beta, own = np.zeros(len(sent)), slice(ends[k], ends[k + 1])
+        beta[answer["columns"][own].astype(np.intp)] = answer["values"][own]
+        chosen = np.unique(sender[(beta != 0) | (penalised == 0)])
+        rows, coefs = np.isin(owner, chosen), beta if coding is None else beta @ coding
         intercept = float(answer["intercepts"][k]) if problem.family.has_intercept else 0.0
-        steps.append(_step(problem, [terms[i] for i in chosen], beta[rows], intercept, X[rows], lam))
+        rank = int(np.count_nonzero(beta))
+        steps.append(_step(problem, [terms[i] for i in chosen], coefs[rows], intercept, X[rows], lam, rank))
     return _traced(steps, answer, folds, lambdas)
 
 
@@ -202,5 +240,5 @@ def hiernet_steps(problem: Problem, answer: Answer) -> list[Step]:
         terms = tuple(term for term in terms if design.basis(term).rank)
         coefs = [values[t] / design.basis(t).whitening.item() if len(t) > 1 else values[t] for t in terms]
         intercept = problem.family.origin if problem.family.is_quadratic else float(answer["intercepts"][k])
-        steps.append(_step(problem, terms, np.array(coefs), intercept, X, lam / design.n))
+        steps.append(_step(problem, terms, np.array(coefs), intercept, X, lam / design.n, len(coefs)))
     return steps

@@ -24,6 +24,7 @@ from hiersel.resampling.comparison import compare
 from hiersel.resampling.inference import infer
 from hiersel.resampling.stability import stability
 from hiersel.rpackage.convert import Speller, read_data, read_option
+from hiersel.rpackage.penalty import at_lambda
 
 Values = dict[str, Any]
 
@@ -101,7 +102,7 @@ class Calls:
             "weights": training.sample.response.prior_weights,
             "n": fit.path.metadata.n,
             "is_refitted": fit.record.refitted,
-            "has_intercept": fit.path.family.has_intercept,
+            "is_separated": bool(fit.record.separated),
             "glance": self.spell.table(fit.glance()),
             "path": self.spell.table(fit.path.table),
         }
@@ -116,12 +117,15 @@ class Calls:
             if own := (contrasts or {}).get(str(variable.source)):
                 order = [own["levels"].index(str(level)) for level in variable.levels or ("FALSE", "TRUE")]
                 bases[j,] = coding.bases[j,].recoded(own["matrix"][order])
-        return r_coefficients(fit.model, replace(coding, bases=bases))
+        return [r_coefficients(fit.model, replace(coding, bases=bases))]
 
     def restore(self, saved: str, data: Any) -> Fit:
-        return with_rows(Fit(*saving.loads(saved)), data, {})
+        with warnings.catch_warnings(action="ignore", category=HierselWarning):  # the fit gave them
+            return with_rows(Fit(*saving.loads(saved)), data, {})
 
     def at(self, fit: Fit, options: Values) -> Values:
+        if "s" in options:
+            return self.describe(at_lambda(fit, options["s"]))
         return self.describe(
             fit.at(options["step"]) if "step" in options else fit.select(options["criterion"])
         )
@@ -129,8 +133,8 @@ class Calls:
     def predict(self, fit: Fit, data: Any, options: Values) -> Any:
         return fit.predict(data, **options).to_numpy()
 
-    def summary(self, fit: Fit) -> str:
-        return self.spell.text(self._as_written(fit).summary())
+    def summary(self, fit: Fit, estimates: Values) -> Values:
+        return {"text": self.spell.text(self._as_written(fit).summary())}
 
     def _as_written(self, fit: Fit) -> Fit:
         """A long formula is cut short for display, and could not be respelt after that."""

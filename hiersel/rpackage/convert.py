@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.sparse import csc_matrix
 
 from hiersel.data.table import Table
+from hiersel.model.printout import Section
 
 _ADVICE = {
     "pandas.to_datetime()": "as.Date()",
@@ -33,27 +35,40 @@ _CELL = re.compile(rf"{_WORD}(?: (?!-?\d){_WORD})*")
 
 
 def read_data(
-    numbers: Any, names: list[str], rows: Any, kinds: list[dict[str, Any]], origins: Mapping[str, list[str]]
+    numbers: Any,
+    names: list[str],
+    rows: Any,
+    kinds: list[dict[str, Any]],
+    origins: Mapping[str, list[str]],
+    wide: Mapping[str, Any] | None,
 ) -> Table:
-    """The data frame that the R package's `send` took apart."""
+    """The data frame that the R package's `send` took apart, after the columns of any `wide` matrix."""
     frame = pd.DataFrame(numbers, np.atleast_1d(rows), names, copy=False)
     others = {}
     for each in kinds:
         values, kind = numbers[:, each["position"]], each["kind"]
         if kind == "block":
-            others[each["position"]] = each["block"]
+            others[names[each["position"]]] = each["block"]
         elif kind == "logical":
             frame.isetitem(each["position"], pd.arrays.BooleanArray(values == 1, np.isnan(values)))
         elif kind in ("time", "duration"):
             unit = "datetime64[us]" if kind == "time" else "timedelta64[us]"
             frame.isetitem(each["position"], np.round(values * 1e6).astype(unit))
         elif kind != "number":
-            factor = pd.Categorical.from_codes(np.nan_to_num(values).astype(int) - 1, each["levels"])
-            frame.isetitem(each["position"], factor if kind == "factor" else factor.astype(object))
-    table = Table.of(
-        {name: others.get(j, own) for j, (name, own) in enumerate(frame.items())} if others else frame
-    )
+            codes = np.nan_to_num(values).astype(int) - 1
+            factor = pd.Categorical.from_codes(codes, each["levels"], ordered=kind == "ordered")
+            frame.isetitem(each["position"], factor.astype(object) if kind == "text" else factor)
+    if wide:
+        frame = pd.concat([_read_wide(frame.index, **wide), frame], axis=1)
+    table = Table.of({name: others.get(name, own) for name, own in frame.items()} if others else frame)
     return replace(table, origins={**table.origins, **{k: frozenset(v) for k, v in dict(origins).items()}})
+
+
+def _read_wide(index: pd.Index, names: list[str], values: Any, rows: Any = None, starts: Any = None) -> Any:
+    if starts is None:
+        return pd.DataFrame(values, index, names, copy=False)
+    matrix = csc_matrix((values, rows, starts), shape=(len(index), len(names)))
+    return pd.DataFrame.sparse.from_spmatrix(matrix, index, names)
 
 
 def read_option(value: Any) -> Any:
@@ -75,6 +90,7 @@ class Speller:
     def name(self, text: str) -> str:
         """A term or a coefficient, with levels and columns joined on as `lm` joins them."""
         text = _replace(text, self.spelling)
+        text = re.sub(r"\[T\.(True|False)\]", lambda m: m[1].upper(), text)
         return re.sub(r"\[T\.(.*?)\](?=$|[:\s])|\[(\d+)\](?=$|[:\s])", lambda m: m[1] or m[2] or "", text)
 
     def text(self, text: str) -> str:
@@ -89,6 +105,18 @@ class Speller:
         phrases = {old: new for old, new in self.spelling.items() if not re.fullmatch(_QUOTED_NAME, old)}
         return _CELL.sub(cell, _replace(text, _ADVICE | phrases))
 
+    def section(self, section: Section) -> Section:
+        title, facts, rows, notes = section
+        return Section(
+            self.text(title),
+            [(name, self.text(text)) for name, text in facts],
+            [
+                [cell.upper() if cell in ("True", "False") else self.name(cell) for cell in row]
+                for row in rows
+            ],
+            list(map(self.text, notes)),
+        )
+
     def page(self, html: str) -> str:
         """The explorer's page, whose names stand in JSON with "<" escaped."""
         escaped = [
@@ -97,7 +125,7 @@ class Speller:
         return _replace(html, dict(zip(escaped[::2], escaped[1::2])))
 
     def table(self, table: pd.DataFrame) -> dict[str, Any]:
-        """Stack that reticulate converts safely: arrays of numbers, and lists of text."""
+        """Columns that reticulate converts safely: arrays of numbers, and lists of text."""
         if not pd.api.types.is_integer_dtype(table.index):
             table = table.reset_index(names=table.index.name or "term")
         return {self.name(str(name)): self._column(column) for name, column in table.items()}
@@ -117,4 +145,5 @@ class Speller:
 
 def _replace(text: str, words: Mapping[str, str]) -> str:
     found = sorted((word for word in words if word in text), key=len, reverse=True)
-    return re.sub("|".join(map(re.escape, found)), lambda m: words[m[0]], text) if found else text
+    whole = (r"(?<![\w.])" * word.endswith("]") + re.escape(word) for word in found)  # X[1] is not in aX[1]
+    return re.sub("|".join(whole), lambda m: words[m[0]], text) if found else text

@@ -7,6 +7,9 @@ formula_operators <- c("+", "-", "*", ":", "/", "%in%", "|", "^", "(")
 
 # Python gives these their meaning, or says what to write in their place.
 specials <- c("s", "strata", "cluster", "frailty", "tt", "pspline", "ridge")
+takes_variables <- function(node) {
+  (called(node) == "strata" || (called(node) %in% c("s", "cluster") && length(node) == 2)) && is.null(names(node))
+}
 
 # Stands for the dot until it is known which computed columns it must leave out.
 dot_mark <- "\001"
@@ -70,16 +73,6 @@ translate <- function(side) {
     quote_name(column_name(expression))
   }
 
-  # A sum of thousands of names nests too deeply for recursion.
-  sum_text <- function(node) {
-    parts <- character()
-    while (called(node) %in% c("+", "-") && length(node) == 3) {
-      parts[length(parts) + 1L] <- paste(called(node), text(node[[3]]))
-      node <- node[[2]]
-    }
-    paste(c(text(node), rev(parts)), collapse = " ")
-  }
-
   text <- function(node) {
     if (is.name(node)) {
       is_open <<- is_open || as.character(node) %in% c(".", "...")
@@ -89,8 +82,8 @@ translate <- function(side) {
       return(one_line(node))
     }
     sign <- called(node)
-    if (sign == "s" && length(node) == 2) {
-      paste0("s(", variable(node[[2]]), ")")
+    if (takes_variables(node)) {
+      paste0(sign, "(", toString(vapply(as.list(node)[-1], variable, "")), ")")
     } else if (sign %in% specials) {
       one_line(as.call(c(as.name(sign), as.list(node)[-1])))
     } else if (sign == "(") {
@@ -98,7 +91,8 @@ translate <- function(side) {
     } else if (sign %in% formula_operators && length(node) == 2) {
       paste(sign, text(node[[2]]))
     } else if (sign %in% c("+", "-")) {
-      sum_text(node)
+      sum <- summands(node)
+      paste(c(rbind(sum$signs, vapply(sum$parts, text, "")))[-1], collapse = " ")
     } else if (sign %in% formula_operators) {
       paste(text(node[[2]]), sign, text(node[[3]]))
     } else if (sign == "offset") {
@@ -127,7 +121,7 @@ as_formula <- function(formula, env) {
       error = function(condition) refuse("The formula could not be read: ", conditionMessage(condition))
     )
   }
-  if (!inherits(formula, "formula")) refuse("The first argument must be a formula, such as y ~ .^2.")
+  if (!inherits(formula, "formula")) refuse("The first argument must be a formula, such as y ~ .^2, or a matrix.")
   formula
 }
 
@@ -142,7 +136,52 @@ replace_names <- function(expression, replacements) {
   do.call(substitute, list(expression, replacements))
 }
 
-# From Python's names for the computed columns to the calls as the user wrote them.
-spelling_of <- function(calls) {
-  stats::setNames(as.list(names(calls)), quote_name(as.character(names(calls))))
+# From Python's names for the computed columns, and for the columns of a matrix, to those that lm() gives them.
+spelling_of <- function(calls, frame = list()) {
+  spelling <- stats::setNames(as.list(names(calls)), quote_name(as.character(names(calls))))
+  for (name in names(frame)[lengths(frame) > NROW(frame)]) {
+    columns <- colnames(frame[[name]])
+    label <- if (name %in% names(calls)) name else one_line(as.name(name))
+    for (known in if (length(columns)) c(one_line(as.name(name)), quote_name(name))) {
+      spelling[sprintf("%s[%d]", known, seq_along(columns))] <- paste0(label, columns)
+    }
+  }
+  spelling
+}
+
+# The operands of a sum, with the sign of each. A sum of thousands of names nests too deeply for recursion.
+summands <- function(node) {
+  parts <- list()
+  signs <- character()
+  while (called(node) %in% c("+", "-") && length(node) == 3) {
+    parts[[length(parts) + 1L]] <- node[[3]]
+    signs[length(signs) + 1L] <- called(node)
+    node <- node[[2]]
+  }
+  list(parts = c(list(node), rev(parts)), signs = c("+", rev(signs)))
+}
+
+# A right-hand side without any term that holds the variable; NULL if nothing is left.
+without <- function(node, variable) {
+  sign <- called(node)
+  if (identical(node, quote(.))) {
+    if (is.name(variable)) call("(", call("-", node, variable)) else node
+  } else if (sign %in% c("+", "-") && length(node) == 3) {
+    sum <- summands(node)
+    if (any(vapply(sum$parts, identical, NA, quote(...)))) {
+      return(call("(", call("-", node, variable)))
+    }
+    result <- NULL
+    for (k in seq_along(sum$parts)) {
+      part <- without(sum$parts[[k]], variable)
+      if (is.null(part) || (is.null(result) && sum$signs[k] == "-")) next
+      result <- if (is.null(result)) part else call(sum$signs[k], result, part)
+    }
+    result
+  } else if (sign %in% formula_operators) {
+    parts <- Filter(Negate(is.null), lapply(as.list(node)[-1], without, variable))
+    if (length(parts) == length(node) - 1) as.call(c(node[[1]], parts)) else if (sign %in% c("*", "/") && length(parts)) parts[[1]]
+  } else if (!identical(if (sign == "s") node[[2]] else squared(node) %||% node, variable)) {
+    node
+  }
 }

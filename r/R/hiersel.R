@@ -1,57 +1,24 @@
 # The main call, and the R object that holds its result.
 
+class_families <- c("ordinal", "multinomial")
+
 hiersel <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, subset = NULL,
-                    na.action = getOption("na.action"), counts = NULL, ...) {
-  extras <- list(weights = substitute(weights), counts = substitute(counts), subset = substitute(subset))
-  if ("offset" %in% ...names()) refuse("Write the offset in the formula: y ~ x + offset(log(exposure)).")
-  method <- check_choice("method", method, c("forward", "lasso", "convex", "glmnet", "hierNet"))
-  options <- with_defaults(list(family = family_name(family), ...))
-  model <- prepare(formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
-  found <- python(
-    "fit",
-    method = method, formula = model$text, data = send_all(model), options = model$options,
-    spelling = model$spelling
-  )
-  new_fit(found, model, match.call())
+                    na.action = getOption("na.action"), counts = NULL, groups = NULL, offset = NULL, ..., x, y) {
+  model <- read_call(environment(), parent.frame(), match.call(), with_defaults(list(...)))
+  method <- check_choice("method", model$method, c("forward", "lasso", "convex", "glmnet", "hierNet"))
+  new_fit(ask_model(model, "fit", method = method), model, model$call)
 }
 
-check_choice <- function(option, value, choices) {
-  if (!is.character(value) || length(value) != 1 || !value %in% choices) {
-    refuse(option, " = ", one_line(value), " is not available. Use one of ", toString(dQuote(choices, FALSE)), ".")
-  }
-  value
+ask_model <- function(.model, .name, ...) {
+  python(.name, ..., formula = .model$text, data = send_all(.model), options = .model$options, spelling = .model$spelling)
 }
 
-# The folds come from R's generator, so that set.seed() fixes them. A script gets no progress bar.
-with_defaults <- function(options) {
-  if (any(names(options) == "")) refuse("Give the options by name, such as hierarchy = \"weak\".")
-  if (length(lacking <- names(Filter(function(value) is.atomic(value) && anyNA(value), options)))) {
-    refuse(lacking[1], " holds NA. Give it a value.")
-  }
-  if (is.null(options$seed)) options$seed <- sample.int(.Machine$integer.max, 1)
-  if (!interactive()) options$progress <- options$progress %||% FALSE
-  options
-}
-
-family_name <- function(family) {
-  if (is.function(family)) family <- family()
-  if (!inherits(family, "family")) {
-    return(family)
-  }
-  links <- c(gaussian = "identity", binomial = "logit", poisson = "log")
-  if (family$family %in% names(links) && family$link != links[[family$family]]) {
-    refuse("The ", family$family, " family has only the ", links[[family$family]], " link here. Leave the link out.")
-  }
-  family$family
-}
-
-# `found` is Python's description of a fit, and `model` is what prepare() made of the call.
+# `found` is Python's description of a fit, and `model` is what read_call() made of the call.
 new_fit <- function(found, model, call) {
   glance <- as_table(found$glance)
   rows <- as.vector(found$rows)
   row_names <- rownames(model$frame)[rows]
   by_row <- function(values) stats::setNames(as.vector(values), row_names)
-  selected <- str2lang(found$formula)
   omitted <- which(!model$row_names %in% row_names)
   fit <- structure(class = "hiersel", list(
     terms = as.character(found$terms),
@@ -68,70 +35,47 @@ new_fit <- function(found, model, call) {
     na.action = if (length(omitted)) structure(omitted, names = model$row_names[omitted], class = model$na_class),
     call = call,
     inner = list(
-      model = model, rows = rows, selected = selected, glance = glance, n = found$n, saved = found$saved,
+      model = model, rows = rows, selected = with_r_levels(str2lang(found$formula), model$frame), glance = glance,
+      n = found$n, saved = found$saved, is_refitted = found$is_refitted, is_separated = found$is_separated,
       live = list2env(list(handle = found$handle), parent = emptyenv())
     )
   ))
-  fit$coefficients <- in_r_coding(fit, found)
-  fit
+  with_coefficients(fit, found)
 }
 
-# The Python fit. After readRDS() its pointer is null, and it is loaded from the text that was saved with it.
-handle <- function(fit) {
-  live <- fit$inner$live
-  if (reticulate::py_is_null_xptr(live$handle)) {
-    live$handle <- python("restore", saved = fit$inner$saved, data = send(fit$inner$model$frame))
+with_coefficients <- function(fit, found) {
+  frame <- predictor_frame(fit)
+  design <- stats::model.matrix(attr(frame, "terms"), frame)
+  coefficients <- in_r_coding(fit, found, frame, design)
+  fit$coefficients <- stats::setNames(c(coefficients), rownames(coefficients))
+  fit$inner$shift <- 0
+  if (fit$family == "cox") {
+    # coxph() centres each column at its mean, but for those of indicators and contrasts.
+    is_centred <- apply(design, 2, function(column) !all(column %in% -1:1))
+    centres <- replace(is_centred * drop(fit$prior.weights %*% design) / sum(fit$prior.weights), 1, 1)
+    fit$inner$shift <- -sum(centres * fit$coefficients, na.rm = TRUE)
+    fit$fitted.values <- fit$linear.predictors <- fit$linear.predictors + fit$inner$shift
   }
-  live$handle
+  if (!has_intercept(fit)) fit$coefficients <- fit$coefficients[-1]
+  fit
 }
 
 ask_fit <- function(.fit, .name, ...) {
   python(.name, fit = handle(.fit), ..., spelling = .fit$inner$model$spelling)
 }
 
-# The columns, as Python knows them, that the selected terms and the offset read.
-needed <- function(fit) all.vars(fit$inner$selected[[3]])
-
-# Python multiplies the coefficients out under R's contrasts, and model.matrix() gives them lm()'s names.
-in_r_coding <- function(fit, found) {
-  model <- fit$inner$model
-  right <- stats::as.formula(call("~", fit$inner$selected[[3]]), asNamespace("stats"))
-  rows <- model$frame[needed(fit)][fit$inner$rows, , drop = FALSE]
-  frame <- stats::model.frame(right, rows, na.action = stats::na.pass, drop.unused.levels = TRUE)
-  design <- stats::model.matrix(attr(frame, "terms"), frame)
-  factors <- frame[names(attr(design, "contrasts"))]
-  parts <- ask_fit(fit, "coefficients", contrasts = lapply(factors, contrasts_of))
-  # lm() puts the terms of one order together.
-  coefficients <- unlist(parts[order(c(0, attr(stats::terms(right, keep.order = TRUE), "order")))])
-  if (length(coefficients) != ncol(design)) {
-    refuse("R codes the selected terms with other columns than were fitted. Give each factor full contrasts.")
-  }
-  names(coefficients) <- colnames(design)
-  if (found$is_refitted && fit$inner$glance$df + 1 < ncol(design)) {
-    coefficients <- qr.coef(qr(design, tol = 1e-10), drop(design %*% coefficients)) # NA where aliased
-  }
-  for (call in intersect(names(model$calls), needed(fit))) {
-    names(coefficients) <- gsub(quote_name(call), call, names(coefficients), fixed = TRUE)
-  }
-  if (found$has_intercept) coefficients else coefficients[-1]
-}
-
-contrasts_of <- function(column) {
-  if (is.character(column)) column <- factor(column)
-  levels <- if (is.logical(column)) c("FALSE", "TRUE") else enc2utf8(paste0(levels(column)))
-  contrasts <- stats::contrasts(column)
-  if (ncol(contrasts) < length(levels) - 1) {
-    refuse("A factor has fewer contrasts than its levels allow, and hiersel fits them all. Give it full contrasts.")
-  }
-  list(levels = as.list(levels), matrix = matrix(as.double(contrasts), length(levels)))
-}
-
-at <- function(fit, step = NULL, criterion = NULL) {
+at <- function(fit, step = NULL, criterion = NULL, s = NULL) {
   check_fit(fit)
-  options <- Filter(Negate(is.null), list(step = step, criterion = criterion))
-  if (length(options) != 1) refuse("Give either a step or a criterion.")
-  new_fit(ask_fit(fit, "at", options = options), fit$inner$model, fit$call)
+  if (is.character(s)) {
+    criterion <- c(criterion, c(lambda.min = "cv", lambda.1se = "cv1se")[[check_choice("s", s, c("lambda.min", "lambda.1se"))]])
+    s <- NULL
+  }
+  if (length(c(step, criterion, s)) != 1) refuse("Give one step, one criterion or one value of s.")
+  options <- Filter(Negate(is.null), list(step = step, criterion = criterion, s = s))
+  new_fit(ask_fit(fit, "at", options = options), with_inputs(fit$inner$model, fit$call), fit$call)
 }
+
+at_step <- function(fit, step = NULL, s = NULL) if (is.null(c(step, s))) up_to_date(fit) else at(fit, step, s = s)
 
 check_fit <- function(fit) {
   if (!inherits(fit, "hiersel")) refuse("fit must be the result of hiersel(), not ", class(fit)[1], ".")

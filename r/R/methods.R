@@ -1,14 +1,12 @@
 # The methods that R's own models have.
 
-at_step <- function(fit, step) if (is.null(step)) fit else at(fit, step)
-
 print.hiersel <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   call <- one_line(x$call)
   if (nchar(call) > 400) call <- paste(substr(call, 1, 400), "...")
   cat("\nCall:", strwrap(call, exdent = 4), sep = "\n")
   cat(sprintf("\nCoefficients at step %d of 0 to %d:\n", x$step, nrow(x$path) - 1L))
   if (length(x$coefficients)) {
-    print(format(x$coefficients, digits = digits), print.gap = 2L, quote = FALSE)
+    print(format(with_short_names(x$coefficients), digits = digits), print.gap = 2L, quote = FALSE, right = TRUE)
   } else {
     cat("none\n")
   }
@@ -16,9 +14,25 @@ print.hiersel <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   invisible(x)
 }
 
-summary.hiersel <- function(object, step = NULL, ...) {
-  object <- at_step(object, step)
-  summary <- list(text = ask_fit(object, "summary"), coefficients = cbind(Estimate = object$coefficients))
+# For reading: a curve is not spelt out with its knots, nor a mean with all its digits.
+with_short_names <- function(coefficients) {
+  shorten <- function(names) {
+    names <- as_utf8(as.character(names))
+    curves <- grepl("^splines::ns\\(.*, knots = .*\\)\\[, -1, drop = FALSE\\][0-9]*$", names)
+    columns <- pmax(suppressWarnings(as.integer(sub(".*\\]", "", names[curves]))) - 1L, 1L, na.rm = TRUE)
+    names[curves] <- paste0(sub("^splines::ns\\((.*), knots = .*", "s(\\1)", names[curves]), columns)
+    means <- gregexpr("(?<= [-+] )[0-9]+\\.[0-9]{7,}(?=[)e])", names, perl = TRUE)
+    regmatches(names, means) <- lapply(regmatches(names, means), function(each) as.character(signif(as.double(each), 5)))
+    names
+  }
+  if (is.matrix(coefficients)) `colnames<-`(coefficients, shorten(colnames(coefficients))) else stats::setNames(coefficients, shorten(names(coefficients)))
+}
+
+summary.hiersel <- function(object, step = NULL, s = NULL, ...) {
+  check_no_dots(...)
+  object <- at_step(object, step, s)
+  estimates <- list(names = as.list(as_utf8(as.character(names(object$coefficients)))), values = as.list(unname(object$coefficients)))
+  summary <- c(ask_fit(object, "summary", estimates = estimates), list(coefficients = cbind(Estimate = object$coefficients)))
   structure(c(summary, glance.hiersel(object)), class = "summary.hiersel")
 }
 
@@ -27,73 +41,50 @@ print.summary.hiersel <- function(x, ...) {
   invisible(x)
 }
 
-coef.hiersel <- function(object, step = NULL, ...) at_step(object, step)$coefficients
-
-predict.hiersel <- function(object, newdata = NULL, type = c("link", "response", "survival"), times = NULL,
-                            step = NULL, ...) {
-  if (...length()) {
-    refuse("predict() takes newdata, type, times and step. Selection invalidates intervals: see infer().")
+coef.hiersel <- function(object, step = NULL, s = NULL, complete = TRUE, ...) {
+  check_no_dots(...)
+  if (length(s) > 1) {
+    each <- lapply(named_s(s), function(one) coef.hiersel(object, step, one))
+    names <- unique(unlist(lapply(each, names)))
+    return(do.call(cbind, lapply(each, function(own) replace(stats::setNames(numeric(length(names)), names), names(own), own))))
   }
-  object <- at_step(object, step)
-  type <- match.arg(type)
-  rows <- if (!is.null(newdata)) new_rows(object, newdata)
-  options <- list(type = type, times = if (!is.null(times)) as.list(times))
-  values <- ask_fit(object, "predict", data = if (!is.null(rows)) send(rows), options = options)
-  values[is.nan(values)] <- NA
-  names <- if (is.null(rows)) names(object$fitted.values) else rownames(rows)
-  values <- if (is.matrix(values)) `dimnames<-`(values, list(names, times)) else stats::setNames(c(values), names)
-  if (is.null(rows)) stats::napredict(object$na.action, values) else values
+  coefficients <- (if (is.null(c(step, s))) object else at(object, step, s = s))$coefficients
+  if (complete || is.matrix(coefficients)) coefficients else coefficients[!is.na(coefficients)]
 }
 
-# The selected variables on new rows, computed with what their calls learnt from the training rows.
-new_rows <- function(fit, newdata) {
-  if (!is.list(newdata)) refuse("newdata must be a data frame, not ", class(newdata)[1], ".")
-  if (!is.data.frame(newdata)) newdata <- list2DF(newdata)
-  model <- fit$inner$model
-  calls <- model$predvars[intersect(needed(fit), names(model$predvars))]
-  # A column that the fit read from the data is never looked for in the workspace.
-  inputs <- c(setdiff(needed(fit), names(calls)), intersect(unlist(lapply(calls, all.vars)), model$data_names))
-  if (length(absent <- setdiff(inputs, names(newdata)))) {
-    refuse("newdata has no column ", sQuote(absent[1], FALSE), ", which the model needs. Add it.")
-  }
-  columns <- unclass(newdata)[setdiff(needed(fit), names(calls))]
-  in_units(as_frame(c(columns, lapply(calls, compute, newdata, model$scope)), newdata), model$frame)
+fitted.hiersel <- function(object, ...) {
+  check_no_dots(...)
+  stats::napredict(object$na.action, up_to_date(object)$fitted.values)
 }
 
-residuals.hiersel <- function(object, type = c("deviance", "pearson", "response", "martingale"), ...) {
-  is_cox <- object$family == "cox"
-  if (missing(type)) type <- switch(object$family, gaussian = "response", cox = "martingale", "deviance")
-  type <- check_choice("type", type, if (is_cox) "martingale" else c("deviance", "pearson", "response"))
+residuals.hiersel <- function(object, type = NULL, ...) {
+  check_no_dots(...)
+  types <- switch(object$family, cox = "martingale", c("deviance", "pearson", "response", "working"))
+  type <- check_choice("type", type %||% if (object$family == "gaussian") "response" else types[1], types)
   values <- object$residuals
-  if (type %in% c("deviance", "pearson")) {
+  if (type %in% c("deviance", "pearson", "working")) {
     family <- family.hiersel(object)
     mu <- object$fitted.values
     values <- switch(type,
       deviance = sign(values) * sqrt(pmax(family$dev.resids(object$y, mu, object$prior.weights), 0)),
-      pearson = values * sqrt(object$prior.weights / family$variance(mu))
+      pearson = values * sqrt(object$prior.weights / family$variance(mu)),
+      working = values / family$mu.eta(object$linear.predictors)
     )
   }
   stats::naresid(object$na.action, values)
 }
 
+weights.hiersel <- function(object, ...) {
+  check_no_dots(...)
+  is_weighted <- any(c("(weights)", "(counts)") %in% names(object$inner$model$frame))
+  # glm() has weights of one where the others have none.
+  if (is_weighted || !object$family %in% c("gaussian", "cox", class_families)) stats::naresid(object$na.action, object$prior.weights)
+}
+
 family.hiersel <- function(object, ...) {
-  if (object$family == "cox") refuse("A Cox model has no family object.")
-  getExportedValue("stats", object$family)()
+  family <- eval(family_call(object) %||% refuse("R has no family object for ", object$family, " models."))
+  if (is.function(family)) family() else family
 }
-
-formula.hiersel <- function(x, ...) {
-  model <- x$inner$model
-  right <- replace_names(x$inner$selected[[3]], model$calls)
-  left <- model$offered[[2]]
-  # glm() reads a factor or a logical as it is, but not two labels as text or numbers such as 1 and 2.
-  response <- model$frame[[column_name(left)]]
-  if (called(x$inner$selected[[2]]) == "I" && !is.logical(response) && !is.factor(response)) {
-    left <- replace_names(x$inner$selected[[2]], model$calls)
-  }
-  stats::as.formula(call("~", left, right), model$scope)
-}
-
-terms.hiersel <- function(x, ...) stats::terms(formula.hiersel(x), ...)
 
 labels.hiersel <- function(object, ...) object$terms
 
@@ -101,49 +92,43 @@ labels.hiersel <- function(object, ...) object$terms
 update.hiersel <- function(object, formula., ..., evaluate = TRUE) {
   call <- object$call
   if (!missing(formula.)) {
-    old <- object$inner$model$offered
+    model <- object$inner$model
     new <- as_formula(formula., parent.frame())
-    left <- if (length(new) == 3) replace_names(new[[2]], list(. = old[[2]])) else old[[2]]
-    right <- replace_names(new[[length(new)]], list(. = call("(", old[[3]])))
-    call$formula <- stats::as.formula(call("~", left, right), object$inner$model$scope)
+    offered <- model$offered[[3]]
+    sum <- summands(new[[length(new)]])
+    # A variable takes its products with it, since they would bring it back as their parent.
+    for (part in sum$parts[sum$signs == "-"]) {
+      for (variable in Filter(is_variable, summands(if (called(part) == "(") part[[2]] else part)$parts)) {
+        offered <- without(offered, variable) %||% 1
+        if (!is.null(call$force)) {
+          forced <- without(as_terms(eval(call$force, parent.frame())), variable)
+          call$force <- if (!is.null(forced)) call("~", forced)
+        }
+      }
+    }
+    left <- if (length(new) == 3) replace_names(new[[2]], list(. = model$offered[[2]])) else model$offered[[2]]
+    if (!is.null(call[["x"]]) && !identical(left, model$offered[[2]])) refuse("Give the new response as y.")
+    right <- replace_names(new[[length(new)]], list(. = call("(", offered)))
+    call$formula <- stats::as.formula(call("~", left, right), model$scope)
   }
   changes <- match.call(expand.dots = FALSE)$...
-  for (name in names(changes)) call[[name]] <- changes[[name]]
+  if (length(changes) && !all(nzchar(names(changes) %||% ""))) refuse("Give the changes by name, such as data = other.")
+  call <- as.call(utils::modifyList(as.list(call), as.list(changes)))
   if (evaluate) eval(call, parent.frame()) else call
 }
 
-nobs.hiersel <- function(object, ...) as.integer(object$inner$glance$nobs)
+# coxph() counts the events.
+nobs.hiersel <- function(object, ...) as.integer(if (object$family == "cox") object$inner$n else object$inner$glance$nobs)
+
+df.residual.hiersel <- function(object, ...) {
+  check_no_dots(...)
+  object$inner$glance$nobs - object$inner$glance$df - has_intercept(object)
+}
+
+sigma.hiersel <- function(object, ...) sqrt(object$deviance / df.residual.hiersel(object, ...))
 
 logLik.hiersel <- function(object, ...) {
   glance <- object$inner$glance
   df <- glance$df + switch(object$family, gaussian = 2, cox = 0, 1)
-  nobs <- if (object$family == "cox") object$inner$n else glance$nobs
-  structure(glance$llf, df = df, nobs = nobs, class = "logLik")
-}
-
-tidy.hiersel <- function(x, exponentiate = FALSE, step = NULL, ...) {
-  estimates <- coef.hiersel(x, step)
-  data.frame(term = as.character(names(estimates)), estimate = unname(if (exponentiate) exp(estimates) else estimates))
-}
-
-glance.hiersel <- function(x, ...) {
-  glance <- x$inner$glance
-  names(glance) <- chartr("_", ".", sub("^llf$", "logLik", names(glance)))
-  # R counts the variance of a Gaussian model as a parameter, and statsmodels does not.
-  cbind(glance[setdiff(names(glance), c("aic", "bic"))], AIC = stats::AIC(x), BIC = stats::BIC(x))
-}
-
-augment.hiersel <- function(x, data = NULL, newdata = NULL, type.predict = "link", ...) {
-  if (!is.null(newdata)) {
-    newdata$.fitted <- unname(predict.hiersel(x, newdata, type.predict))
-    return(newdata)
-  }
-  model <- x$inner$model
-  data <- data %||% model$frame[union(all.vars(x$inner$selected[[2]]), needed(x))][x$inner$rows, , drop = FALSE]
-  x$na.action <- NULL
-  place <- match(rownames(data), names(x$fitted.values))
-  if (sum(!is.na(place)) != length(x$fitted.values)) refuse("data must be the data that was fitted. For other rows use newdata.")
-  data$.fitted <- unname(predict.hiersel(x, type = type.predict))[place]
-  data$.resid <- unname(residuals.hiersel(x))[place]
-  data
+  structure(glance$llf, df = df, nobs = nobs.hiersel(object), class = "logLik")
 }

@@ -21,16 +21,13 @@ as.data.frame.hiersel_report <- function(x, ...) x$table
 tidy.hiersel_report <- function(x, ...) x$table
 
 compare <- function(formula, data = NULL, methods = NULL, folds = 5, family = gaussian(), weights = NULL,
-                    subset = NULL, na.action = getOption("na.action"), counts = NULL, ...) {
-  extras <- list(weights = substitute(weights), counts = substitute(counts), subset = substitute(subset))
-  options <- with_defaults(list(family = family_name(family), methods = methods, folds = folds, ...))
-  model <- prepare(formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
-  found <- python(
-    "compare",
-    formula = model$text, data = send_all(model), options = model$options, spelling = model$spelling
-  )
+                    subset = NULL, na.action = getOption("na.action"), counts = NULL, groups = NULL, offset = NULL,
+                    ..., x, y) {
+  options <- with_defaults(list(methods = methods, folds = folds, ...))
+  model <- read_call(environment(), parent.frame(), match.call(), options)
+  found <- ask_model(model, "compare")
   # Each fit gets the call that would make it, for print() and update().
-  call <- match.call()
+  call <- model$call
   call[[1]] <- quote(hiersel)
   call <- call[!names(call) %in% c("methods", "folds", "options")]
   found$fits <- Map(found$fits, names(found$fits), f = function(each, method) {
@@ -41,34 +38,26 @@ compare <- function(formula, data = NULL, methods = NULL, folds = 5, family = ga
   new_report(found, "comparison")
 }
 
-analyse <- function(name, formula, data, extras, na.action, options, env) {
-  model <- prepare(formula, data, extras, na.action, options, env)
-  found <- python(
-    "analyse",
-    name = name, formula = model$text, data = send_all(model), options = model$options, spelling = model$spelling
-  )
-  new_report(found, name)
+analyse <- function(name, model, ...) {
+  model$options <- c(model$options, list(...))
+  new_report(ask_model(model, "analyse", name = name), name)
 }
 
 stability <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, groups = NULL,
-                      subset = NULL, na.action = getOption("na.action"), counts = NULL, ...) {
-  extras <- list(weights = substitute(weights), counts = substitute(counts), groups = substitute(groups), subset = substitute(subset))
-  options <- with_defaults(list(method = method, family = family_name(family), ...))
-  analyse("stability", formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
+                      subset = NULL, na.action = getOption("na.action"), counts = NULL, offset = NULL, ..., x, y) {
+  model <- read_call(environment(), parent.frame(), match.call(), with_defaults(list(...)))
+  analyse("stability", model, method = model$method)
 }
 
 infer <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, groups = NULL,
-                  subset = NULL, na.action = getOption("na.action"), counts = NULL, ...) {
-  extras <- list(weights = substitute(weights), counts = substitute(counts), groups = substitute(groups), subset = substitute(subset))
-  options <- with_defaults(list(method = method, family = family_name(family), ...))
-  analyse("infer", formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
+                  subset = NULL, na.action = getOption("na.action"), counts = NULL, offset = NULL, ..., x, y) {
+  model <- read_call(environment(), parent.frame(), match.call(), with_defaults(list(...)))
+  analyse("infer", model, method = model$method)
 }
 
 check_two_stage <- function(formula, data = NULL, family = gaussian(), weights = NULL, subset = NULL,
-                            na.action = getOption("na.action"), counts = NULL, ...) {
-  extras <- list(weights = substitute(weights), counts = substitute(counts), subset = substitute(subset))
-  options <- list(family = family_name(family), ...)
-  analyse("check_two_stage", formula, data, extras, if (!missing(na.action)) na.action, options, parent.frame())
+                            na.action = getOption("na.action"), counts = NULL, groups = NULL, offset = NULL, ..., x, y) {
+  analyse("check_two_stage", read_call(environment(), parent.frame(), match.call(), list(...)))
 }
 
 diagnose <- function(fit, name, options) {

@@ -11,7 +11,7 @@ simulate_turlach <- function(n = 1000, p = 10, c = 0.5, sigma = 0.1, seed = NULL
 }
 
 simulate_quadratic <- function(n, p, effects = NULL, family = gaussian(), seed = NULL, ...) {
-  options <- list(n = n, p = p, family = family_name(family), ...)
+  options <- c(list(n = n, p = p, ...), read_family(family)$options)
   if (!is.null(effects)) options$effects <- stats::setNames(as.list(effects), names(effects) %||% character())
   simulated("quadratic", options, seed)
 }

@@ -73,3 +73,11 @@ chatter <- function() {
 leave <- function() quit(status = 3)
 
 nap <- function() Sys.sleep(30)
+
+# glmnet as its users call it, on model.matrix() with its own standardisation.
+plain_glmnet <- function(formula, file, lambda, upper) {
+  frame <- model.frame(as.formula(formula), read(file))
+  x <- model.matrix(attr(frame, "terms"), frame)[, -1]
+  path <- glmnet::glmnet(x, frame[[1]], lambda = lambda, upper.limits = upper, control = list(thresh = 1e-14))
+  list(coefficients = as.vector(coef(path)))
+}

@@ -98,3 +98,33 @@ def test_the_size_counts_the_columns_of_factors():
     data = pd.DataFrame(rng.choice(list("abcdefghij"), (2000, 40))).assign(y=rng.normal(size=2000))
     with pytest.raises(HierselError, match="2,000 rows by 63,540 columns"):
         hiersel.r.glmnet("y ~ .^2", data)
+
+
+@pytest.mark.r
+@pytest.mark.parametrize(("lam", "upper"), [(0.3, np.inf), (0.01, 0.3), (0.01, [0.1, 0.2, 0.3, 0.4])])
+def test_dummies_and_limits_are_as_glmnets_users_have_them(oracle, r_data, tmp_path, lam, upper):
+    data = r_data("datasets", "iris")
+    formula = "Sepal.Length ~ Sepal.Width + Petal.Width + Species"
+    expected = oracle(
+        "plain_glmnet",
+        formula=formula,
+        file=str(tmp_path / "set.csv"),
+        upper=np.array(upper),
+        **{"lambda": lam},
+    )["coefficients"]
+    options = {"upper_limits": upper, "control": {"thresh": 1e-14}, "criterion": "bic"}
+    params = hiersel.r.glmnet(formula, data, lambdas=[lam], **options).params
+    names = ["Intercept", "Sepal.Width", "Petal.Width", "Species[T.versicolor]", "Species[T.virginica]"]
+    np.testing.assert_allclose(params.reindex(names, fill_value=0), expected, atol=1e-6)
+
+
+@pytest.mark.r
+def test_a_limit_holds_for_a_product_on_the_datas_scale(responses):
+    data = responses.assign(g=responses["d"] > 1, h=np.where(responses["b"] > 50, "u", "v"))
+    fit = hiersel.r.glmnet(
+        "gaussian ~ a * c + g * h", data, lower_limits=-0.5, lambdas=[0.001], criterion="bic"
+    )
+    assert fit.params["a:c"] == pytest.approx(-0.5)
+    assert "at the means of its partners" in fit.summary()
+    with pytest.raises(HierselError, match="one for each of the 5 columns"):
+        hiersel.r.glmnet("gaussian ~ a * c", data, lower_limits=[-1, -1])

@@ -156,7 +156,6 @@ test_that("refusals arrive as plain conditions", {
   expect_refusal(hiersel(mpg ~ log(vs), mtcars), "log\\(vs\\)")
   expect_refusal(hiersel(mpg ~ nosuch(wt), mtcars), "nosuch\\(wt\\) could not be computed")
   expect_refusal(hiersel(mpg ~ wt, mtcars, hierachy = "weak"), "no option 'hierachy'")
-  expect_refusal(hiersel(mpg ~ wt, mtcars, offset = hp), "offset in the formula")
   expect_refusal(hiersel(mpg ~ wt, mtcars, squares = NA), "squares holds NA")
   expect_refusal(hiersel(mpg ~ wt, mtcars, "ramp"), "Use one of")
   expect_refusal(hiersel(vs ~ wt, mtcars, family = binomial("probit")), "only the logit link")

@@ -47,7 +47,9 @@ test_that("without data the variables come from the formula's environment", {
   y <- mtcars$mpg
   x <- mtcars$wt
   expect_equal(coef(hiersel(y ~ log(x))), coef(lm(y ~ log(x))))
-  expect_refusal(hiersel(mpg ~ x, mtcars), "no column 'x'")
+  expect_like(hiersel(mpg ~ x, mtcars), lm(mpg ~ x, mtcars), data.frame(x = 2))
+  expect_equal(offered(mpg ~ .^2 + x, mtcars[c("mpg", "hp")]), c("hp", "x"))
+  expect_refusal(predict(hiersel(mpg ~ log(x), mtcars), mtcars), "no column 'x'")
 })
 
 test_that("s() is passed on and not computed", {

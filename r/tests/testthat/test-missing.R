@@ -10,8 +10,8 @@ test_that("a model has the rows and the coefficients that lm gives its formula",
 test_that("gaps in columns that are not selected cost no rows", {
   fit <- hiersel(survival::Surv(time, status == 2) ~ (. - id)^2, survival::pbc, family = "cox")
   reference <- survival::coxph(formula(fit), survival::pbc)
-  expect_gt(nobs(fit), 400)
-  expect_equal(nobs(fit), reference$n)
+  expect_gt(length(fitted(fit)), 400)
+  expect_equal(nobs(fit), nobs(reference))
   expect_equal(coef(fit), coef(reference), tolerance = 1e-6)
 })
 
