@@ -18,6 +18,7 @@ MODULES = [
     "products",
     "search",
     "groups",
+    "families",
     "inference",
 ]
 

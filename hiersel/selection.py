@@ -14,6 +14,7 @@ from hiersel.pipeline.validation import search
 from hiersel.terms.marginality import Hierarchy
 
 Missing = Literal["available", "drop"]
+Ties = Literal["efron", "breslow"]
 Criterion = Literal["ebic", "bic", "aic", "gic", "cv", "cv1se"]
 
 
@@ -31,6 +32,8 @@ def forward(
     counts: Any = None,
     groups: Any = None,
     missing: Missing = "available",
+    power: float = 1.5,
+    ties: Ties = "efron",
     criterion: Criterion = "ebic",
     lookahead: bool | Literal["auto"] = "auto",
     prune: bool = True,
@@ -51,7 +54,9 @@ def forward(
         A pandas or polars frame, or a dict of columns; or a list of these, which are imputations of one
         table.
     family
-        The kind of response. A Cox model's is ``Surv(time, event)``.
+        The kind of response: "gaussian", "binomial", "poisson", "negbin", "gamma", "tweedie", "ordinal",
+        "multinomial" or "cox". A Cox model's is ``Surv(time, event)`` or ``Surv(start, stop, event)``, and
+        its formula may have ``strata(g)``.
     hierarchy
         Whether a product needs every parent in the model ("strong"), one ("weak"), or none.
     squares
@@ -71,6 +76,10 @@ def forward(
     missing
         "available" fits the model on every row that is complete for its own variables. "drop" first drops
         each row that lacks any column of the formula.
+    power
+        A Tweedie response's variance is proportional to this power of its mean, between 1 and 2.
+    ties
+        A Cox model's rule for events at the same time.
     criterion
         What picks the step: an information criterion, or cross-validation.
     lookahead
@@ -121,6 +130,8 @@ def lasso(
     counts: Any = None,
     groups: Any = None,
     missing: Missing = "available",
+    power: float = 1.5,
+    ties: Ties = "efron",
     criterion: Criterion = "ebic",
     penalty: Literal["lasso", "mcp", "scad"] = "lasso",
     lambdas: Sequence[float] | None = None,
@@ -173,6 +184,8 @@ def convex(
     counts: Any = None,
     groups: Any = None,
     missing: Missing = "available",
+    power: float = 1.5,
+    ties: Ties = "efron",
     criterion: Criterion = "cv",
     lambdas: Sequence[float] | None = None,
     refit: bool = False,
@@ -209,6 +222,8 @@ def check_two_stage(
     counts: Any = None,
     groups: Any = None,
     missing: Missing = "available",
+    power: float = 1.5,
+    ties: Ties = "efron",
     alpha: float = 0.01,
     n_jobs: int | None = None,
     progress: bool | None = None,

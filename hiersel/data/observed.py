@@ -29,12 +29,14 @@ class ResponseValues:
     def columns(self) -> list["ResponseValues"]:
         return [replace(self, values=each) for each in self.values.T] if np.ndim(self.values) == 2 else [self]
 
-    def survival(self) -> tuple["ResponseValues", "ResponseValues"]:
+    def survival(self) -> tuple["ResponseValues | None", "ResponseValues", "ResponseValues"]:
+        """The entries if there are any, the times and the events."""
         if not isinstance(self.values, Survival):
             raise HierselError(f"A survival model needs a response Surv(time, event), not {self.label}.")
-        if not np.shape(self.values.time) == np.shape(self.values.event) == (len(self.index),):
+        if any(np.shape(part) != (len(self.index),) for part in self.values.parts):
             raise HierselError(f"{self.label} needs one time and one event for each row.")
-        return replace(self, values=self.values.time), replace(self, values=self.values.event)
+        time, event, *entry = (replace(self, values=part) for part in self.values.parts)
+        return entry[0] if entry else None, time, event
 
     def _column(self) -> pd.Series:
         if isinstance(self.values, Survival):
@@ -55,6 +57,10 @@ class ResponseValues:
     def is_logical(self) -> bool:
         return self._column().dtype == bool
 
+    @property
+    def is_ordered(self) -> bool:
+        return not self.is_factor or bool(getattr(self._column().dtype, "ordered", False))
+
     def classes(self) -> tuple[Ints, tuple[Level, ...]]:
         return code_every_row(self.label, self._column(), self.index)
 
@@ -74,8 +80,9 @@ class ResponseValues:
                 )
             screening.check_not_numbers(label, [str(level) for level in levels], "")
             raise HierselError(
-                f"The response {label} holds text, such as {levels[0]!r}. Give a number, or one class "
-                f"against the rest, I({label} == {levels[0]!r}), with family='binomial'."
+                f"The response {label} holds text, such as {levels[0]!r}. Use family='multinomial' or "
+                f"'ordinal'; or one class against the rest, I({label} == {levels[0]!r}), with "
+                "family='binomial'."
             )
         y = values.to_numpy(dtype=float, copy=True)
         screening.check_finite(label, y, self.index)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,8 +14,8 @@ from hiersel.data.frames import plain
 from hiersel.data.grouping import read_groups
 from hiersel.data.observed import ResponseValues
 from hiersel.data.table import Table
-from hiersel.data.variables import Variable, evaluate, gaps
-from hiersel.errors import HierselError, counted, listing, warn
+from hiersel.data.variables import Variable, code_levels, evaluate, gaps
+from hiersel.errors import HierselError, check_choice, counted, listing, warn
 from hiersel.families.base import MIN_ROWS, Family
 from hiersel.families.response import Response
 from hiersel.formula.specification import Specification
@@ -33,7 +34,7 @@ class Sample:
 
     The predictors may have gaps. Those that are `excluded` are not offered. Calls such as `scale` learn from
     the `learning` rows of the data, as R's do before it drops any. `imputations` are the samples of further
-    copies of the data.
+    copies of the data. `strata` has the labels of a Cox model's strata.
     """
 
     specification: Specification
@@ -45,6 +46,7 @@ class Sample:
     excluded: Bools | None = None
     imputations: tuple["Sample", ...] = ()
     is_resample: bool = False
+    strata: Variable | None = None
 
     def __len__(self) -> int:
         return len(self.table)
@@ -138,12 +140,22 @@ def draw_sample(
     labels = _group_labels(specification, table, options.get("groups"))
     w, repeats = _read_weights("weights", weights, table), _read_weights("counts", counts, table)
     forced = [specification.sources[j] for j in variables_in(specification.forced)]
+    stratifier = specification.specials.get("strata")
+    if stratifier is not None and "survival" not in family.predictions:
+        raise HierselError(
+            f"{stratifier.label} is for Cox models. Add its columns as factors, and force them in."
+        )
     missing = (
         table.missing(specification.columns)
         if drops
         else {
             source if isinstance(source, str) else source.label: gaps(source, table, specification.functions)
-            for source in (specification.response, *specification.offsets, *forced)
+            for source in (
+                specification.response,
+                *specification.offsets,
+                *forced,
+                *filter(None, [stratifier]),
+            )
         }
     )
     for option, given, values in (("weights", weights, w), ("counts", counts, repeats)):
@@ -181,7 +193,14 @@ def draw_sample(
     screening.check_finite(" + ".join(each.label for each in offsets), offset, rows.index)
     if labels is not None:
         response = replace(response, groups=read_groups(labels[keep], rows.index))
-    sample = Sample(specification, rows, family(response), offsets, tuple(dropped), learning)
+    strata, response = None, replace(response, **_family_options(family, options))
+    if stratifier is not None:
+        codes, levels = code_levels(evaluate(stratifier, rows, {}, functions))
+        strata, response = (
+            Variable(stratifier, max(len(levels) - 1, 1), levels),
+            replace(response, strata=codes),
+        )
+    sample = Sample(specification, rows, family(response), offsets, tuple(dropped), learning, strata=strata)
     sample.family.check(label)
     if not family.is_quadratic and response.weights.max() > 1 and not np.any(response.weights % 1):
         warn(
@@ -189,6 +208,23 @@ def draw_sample(
             "many times its row was observed, give them as counts=."
         )
     return sample
+
+
+def _family_options(family: type[Family], options: Mapping[str, Any]) -> dict[str, Any]:
+    power, ties = options.get("power", Response.power), options.get("ties", Response.ties)
+    check_choice("ties", ties, ("efron", "breslow"))
+    if not (isinstance(power, Real) and 1 < float(power) < 2):
+        raise HierselError(
+            f"power={power!r} is not available. Give a number between 1 and 2. Those two are "
+            "family='poisson' "
+            "and family='gamma'."
+        )
+    for option, value, owner in (("power", power, "tweedie"), ("ties", ties, "cox")):
+        if value != getattr(Response, option) and family.name != owner:
+            raise HierselError(
+                f"{option}= is an option of family={owner!r}. Leave it out, or use that family."
+            )
+    return {"power": float(power), "ties": ties}
 
 
 def _group_labels(specification: Specification, table: Table, groups: Any) -> pd.Series | None:

@@ -63,7 +63,7 @@ def gaps(source: Source, table: Table, functions: Functions) -> Bools:
     if isinstance(source, str) or not incomplete.any():
         return incomplete
     values = evaluate(source, table, {}, functions)
-    parts = [values.time, values.event] if isinstance(values, Survival) else [values]
+    parts = values.parts if isinstance(values, Survival) else [values]
     return incomplete & np.any([is_missing(part) for part in parts], axis=0)
 
 
@@ -143,14 +143,16 @@ class Variable:
     def indicators(self, codes: Ints) -> Bools:
         return codes == np.arange(1, self.width + 1)[:, None]
 
-    def replay(self, table: Table, functions: Functions, unseen: Floats | None = None) -> Floats:
+    def replay(
+        self, table: Table, functions: Functions, unseen: Floats | None = None, fills: bool = True
+    ) -> Floats:
         """Its columns on new rows, as (width, n), with NaN where a value is missing.
 
-        A level that training never saw is refused, unless `unseen` gives the values to use for it and
-        for a gap.
+        A level that training never saw is refused, unless `unseen` gives the values to use for it and,
+        if it `fills`, for a gap.
         """
         table.require(columns_of(self.source))
-        block = np.full((self.width, len(table)), np.nan if unseen is None else unseen[:, None])
+        block = np.full((self.width, len(table)), np.nan if unseen is None or not fills else unseen[:, None])
         try:
             values = evaluate(self.source, table, self.state, functions)
         except HierselError:
@@ -162,6 +164,15 @@ class Variable:
             known = self._numbers(values, rows) if self.levels is None else self._factor(values, unseen)
             block[:, ~absent] = known
         return block
+
+    def codes(self, table: Table, functions: Functions) -> Ints:
+        """The position of each row's level on new rows, or −1 for a gap. An unseen level is refused."""
+        table.require(columns_of(self.source))
+        codes, found = code_levels(pd.Series(evaluate(self.source, table, self.state, functions)))
+        position = {level: i for i, level in enumerate(self.levels or ())}
+        if new := [level for level in found if level not in position]:
+            raise HierselError(f"{self.label} is {new[0]!r}, which no training row was. Drop such rows.")
+        return np.array([*map(position.get, found), -1])[codes]
 
     def _numbers(self, values: Any, table: Table) -> Floats:
         if self.timing and values.dtype.kind not in "fb":
@@ -197,7 +208,7 @@ class Variable:
             what = f"the level {new[0]!r}" if new else "a value"
             raise HierselError(
                 f"{self.label} has {what}, which the model was not fitted on. It knows {known}. "
-                "Recode or drop those rows."
+                "Recode or drop those rows, or take them at the average with predict(unseen='average')."
             )
         codes = np.array([*(position.get(level, -1) for level in found), -1])[codes]
         block = self.indicators(codes).astype(float)

@@ -65,6 +65,7 @@ def importance(fit: BaseFit) -> Importance:
         is_signed = (
             pair not in covered
             and not isinstance(pair, Curve)
+            and not fit.path.family.has_parts
             and all(coding.variables[j].is_number for j in pair)
         )
         for j, k in dict.fromkeys([pair, pair[::-1]]):

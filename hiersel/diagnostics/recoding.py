@@ -70,6 +70,11 @@ class Recoding:
 
 def read_change(fit: BaseFit, shift: Any, scale: Any) -> Recoding:
     """Check what a caller gave as `shift` and `scale`."""
+    if fit.path.family.has_parts:
+        raise HierselError(
+            "A multinomial coefficient also depends on the reference class, so it is not recoded or tested "
+            "alone. See importance(), or fit one class against another with family='binomial'."
+        )
     variables, change = fit.path.coding.variables, Recoding({}, {}, {}, [])
     for option, given, found in (("shift", shift, change.shift), ("scale", scale, change.scale)):
         for j, value in _by_variable(fit, option, given, change.unused).items():

@@ -42,7 +42,23 @@ class Quadratic(NamedTuple):
     def moved(self, X: Floats, g: Floats) -> "Quadratic":
         """The expansion at a point nearby, whose rows have the slopes g, with the curvature left as it is."""
         total = float(g.sum())
-        return self._replace(slope=X @ g - self.centre * total, shift=total / float(self.h.sum()), g=g)
+        return self._replace(
+            slope=(X @ g.T).ravel() - self.centre * total, shift=total / float(self.h.sum()), g=g
+        )
+
+
+class Baseline(NamedTuple):
+    """The event times, stratum by stratum, and the log cumulative hazard then of a row whose link is zero."""
+
+    strata: Ints
+    times: Floats
+    log_hazard: Floats
+
+    def at(self, strata: Ints, times: Floats) -> Floats:
+        """The log cumulative hazard, as (strata, times). Complex numbers sort as pairs do."""
+        wanted = strata[:, None] + 1j * np.minimum(times, self.times.max()).clip(min=-1e300)
+        last = np.searchsorted(self.strata + 1j * self.times, wanted, side="right") - 1
+        return np.where((last >= 0) & (self.strata[last] == strata[:, None]), self.log_hazard[last], -np.inf)
 
 
 class RowWise(Protocol):
@@ -73,6 +89,11 @@ class Family(ABC):
     exposure: ClassVar[str] = "exposure"
     """What the rows that `void_rows` finds lack."""
     has_intercept: ClassVar[bool] = True
+    has_classes: ClassVar[bool] = False
+    """Whether its mean is a probability for each class, as (classes, n)."""
+    has_parts: ClassVar[bool] = False
+    """Whether it has a linear predictor for each class but one."""
+    has_firth: ClassVar[bool] = False
     is_quadratic = False
     is_unbounded = False
     """Whether one row's residual can be large enough to carry a product by itself."""
@@ -133,6 +154,15 @@ class Family(ABC):
         return response
 
     @classmethod
+    def describe_classes(cls, classes: Sequence[Level]) -> str:
+        return f"the event is {classes[-1]!r}"
+
+    @classmethod
+    def name_ancillary(cls, classes: Sequence[Level] | None) -> list[str]:
+        """The names of the further parameters that a summary shows."""
+        return []
+
+    @classmethod
     def describe_sample(cls, n: float) -> str:
         """What a summary adds to the number of rows."""
         return ""
@@ -157,8 +187,16 @@ class Family(ABC):
         return self.rows
 
     @classmethod
-    def mean(cls, link: Floats) -> Floats:
+    def mean(cls, link: Floats, ancillary: Sequence[float] = ()) -> Floats:
         return INVERSE_LINKS[cls.link](link)
+
+    def linear(self, coefs: Floats, X: Floats) -> Floats:
+        """The linear predictor of some columns."""
+        return coefs @ X
+
+    def lifted(self, matrix: Floats) -> Floats:
+        """A map of columns, as a map of their coefficients."""
+        return matrix if self.predictors == 1 else np.kron(matrix, np.eye(self.predictors))
 
     def start(self) -> float:
         """A good first intercept."""
@@ -170,6 +208,17 @@ class Family(ABC):
     @abstractmethod
     def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
         """For each row, minus the first derivative of half the deviance, and its curvature."""
+
+    def variances(self, eta: Floats) -> Floats:
+        """The rows' expected curvatures."""
+        return self.slopes(eta)[1]
+
+    def ancillary(self, eta: Floats) -> tuple[float, ...]:
+        """The further parameters that are best for `eta`, such as thresholds."""
+        return ()
+
+    def deviance_given(self, eta: Floats, ancillary: Sequence[float]) -> float:
+        return self.deviance(eta)
 
     @abstractmethod
     def log_likelihood(self, deviance: float) -> float:
@@ -227,17 +276,18 @@ class Family(ABC):
         """The derivative in `eta` of ½·log det(information), for centred columns of unit information."""
         raise NotImplementedError(f"a {self.name} response cannot be separated")
 
-    def held_out_losses(self, links_of: Callable[[Ints], Floats], held: Ints) -> Floats:
+    def held_out_losses(
+        self, links_of: Callable[[Ints], Floats], held: Ints, ancillaries: Sequence[Sequence[float]]
+    ) -> Floats:
         """The deviance of some rows under each of some models. Their links include the origin."""
-        part = type(self)(self.response.take(held))
-        return np.array([part.as_given(part.deviance(link - part.origin)) for link in links_of(held)])
+        part, models = type(self)(self.response.take(held)), zip(links_of(held), ancillaries)
+        return np.array([part.as_given(part.deviance_given(link - part.origin, own)) for link, own in models])
 
     def residuals(self, link: Floats) -> Floats:
         """`link` is whole here: with the origin and the offset."""
         return self.response.y - self.mean(link)
 
-    def baseline(self, eta: Floats) -> tuple[Floats, Floats]:
-        """For "survival": the event times, and the log cumulative hazard then of a row whose link is zero."""
+    def baseline(self, eta: Floats) -> Baseline:
         raise NotImplementedError(f"a {self.name} response has no hazard")
 
 

@@ -21,6 +21,8 @@ FEW_CELLS = 12
 class _Counts(Family):
     """A family whose counts may vary more than it allows."""
 
+    has_firth = True
+
     def strata(self) -> Ints:
         return np.sign(self.y).astype(np.intp)
 
@@ -61,8 +63,8 @@ class Binomial(_Counts):
             raise HierselError(
                 f"family='binomial' needs two classes, and {label} has {len(levels):,} values: "
                 f"{listing([repr(level) for level in levels], 4)}. Compare one with the rest, as in "
-                f"I({label} == {levels[-1]!r}); give shares as cbind(successes, failures); or use another "
-                "family."
+                f"I({label} == {levels[-1]!r}); give shares as cbind(successes, failures); or use "
+                "family='multinomial' or 'ordinal'."
             )
         return Response.of(codes.astype(float), weights, classes=levels)
 

@@ -1,4 +1,4 @@
-"""Cox's partial likelihood with Efron's rule for ties. After one sort, every quantity is a running sum."""
+"""Cox's partial likelihood, with strata and late entry."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -7,24 +7,28 @@ import numpy as np
 
 from hiersel.arrays import Floats, Ints, pieces
 from hiersel.errors import HierselError, counted
-from hiersel.families.base import Family, Quadratic, RowWise
+from hiersel.families.base import Baseline, Family, Quadratic, RowWise
 from hiersel.families.counts import Poisson
 from hiersel.families.response import Level, Observed, Response
+from hiersel.families.risk_sets import RiskSets
+
+NEARLY = np.finfo(float).eps ** 0.5
 
 
 class Cox(Family):
     """The deviance is −2·log partial likelihood.
 
-    Of d deaths at one time, the one numbered l (from 0) sees the risk set less l/d of those who die then.
+    By Efron's rule, of d deaths at one time the one numbered l (from 0) sees the risk set less l/d of those
+    who die then. By Breslow's, each sees all of it.
     """
 
     name, link, ratio, scale = "cox", "log", "hazard", "the log hazard"
     predictions = ("response", "link", "survival")
-    has_intercept = False
+    has_intercept, has_firth = False, True
 
     @classmethod
     def read(cls, observed: Observed, weights: Floats | None) -> Response:
-        label, (times, events) = observed.label, observed.survival()
+        label, (entries, times, events) = observed.label, observed.survival()
         if events.is_factor:
             raise HierselError(
                 f"The event in {label} holds labels. Say which is the event: "
@@ -38,10 +42,18 @@ class Cox(Family):
                 f"The event in {label} must be 0/1, 1/2 or true/false. Say which value is the event, as in "
                 "Surv(time, status == 2)."
             )
-        if time.min() < 0:
-            row = observed.row(int(time.argmin()))
-            raise HierselError(f"The time in {label} is negative in row {row}. Correct it.")
-        return Response.of(event, weights, time=time)
+        if entries is None:
+            if time.min() < 0:
+                row = observed.row(int(time.argmin()))
+                raise HierselError(f"The time in {label} is negative in row {row}. Correct it.")
+            return Response.of(event, weights, time=_tied(time))
+        entry, time = _tied(np.array([entries.numbers(), time]))
+        if (wrong := time <= entry).any():
+            raise HierselError(
+                f"In {label} the stop is not after the start in row {observed.row(int(wrong.argmax()))}. "
+                "Correct it, or drop intervals of no length."
+            )
+        return Response.of(event, weights, time=time, entry=entry)
 
     def check(self, label: str) -> None:
         if not self.y.any():
@@ -69,24 +81,15 @@ class Cox(Family):
 
     def __init__(self, response: Response) -> None:
         super().__init__(response)
-        assert response.time is not None
-        # Latest first, and deaths after the censored of their time: a risk set is then a prefix.
-        self.order = np.lexsort((self.y, -response.time))
-        self.deaths = np.flatnonzero(self.y[self.order])
-        times, self.row_tie = np.unique(-response.time[self.order][self.deaths], return_inverse=True)
-        self.row_firsts = np.searchsorted(self.row_tie, np.arange(len(times)))
-        # From here a row that is repeated counts as so many deaths.
-        self.tie = np.repeat(self.row_tie, self.repeats[self.order][self.deaths].astype(np.intp))
+        self.sets = sets = RiskSets(response)
+        # From here a row that is repeated counts as so many deaths. `tie` is the risk set of each.
+        self.tie = np.repeat(sets.of_death, self.repeats[sets.died].astype(np.intp))
         counts = np.bincount(self.tie)
-        self.times, self.has_ties = -times, len(times) < len(self.tie)
+        self.has_ties = len(counts) < len(self.tie)
+        self.is_efron = self.has_ties and response.ties == "efron"
         self.firsts = np.cumsum(counts) - counts
-        self.ends = np.maximum.reduceat(self.deaths, self.row_firsts)[self.tie]
         self.gone = (np.arange(len(self.tie)) - self.firsts[self.tie]) / counts[self.tie]
-        self.death_weights = (np.bincount(self.row_tie, self.weights[self.order][self.deaths]) / counts)[
-            self.tie
-        ]
-        self.first_seen = np.searchsorted(self.ends, np.arange(len(self.y)))
-        self.place = np.argsort(self.order)
+        self.death_weights = (np.bincount(sets.of_death, self.weights[sets.died]) / counts)[self.tie]
         self.events = self.weights * self.y
 
     @property
@@ -94,38 +97,40 @@ class Cox(Family):
         return len(self.tie)
 
     def _risk(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        """The linear predictor less its maximum; in time order, each row's risk; and each risk set's."""
+        """The linear predictor less its maximum, each row's risk, and each risk set's."""
         link = eta + self.offset
         link = link - link.max()
         # One outlying row can make every other risk underflow. Long doubles have a far wider range.
         wide = link if link.min() > -600 else link.astype(np.longdouble)
-        risk = (self.weights * np.exp(np.maximum(wide, 0.85 * np.log(np.finfo(wide.dtype).tiny))))[self.order]
-        return link, risk, self._over_risk_sets(risk)
+        risk = self.weights * np.exp(np.maximum(wide, 0.85 * np.log(np.finfo(wide.dtype).tiny)))
+        return link, risk, self._over_risk_sets(np.ones(1), risk)
 
-    def _over_risk_sets(self, values: Floats) -> Floats:
-        sums = np.cumsum(values, axis=-1).take(self.ends, axis=-1)
-        if self.has_ties:
-            tied = np.add.reduceat(values.take(self.deaths, axis=-1), self.row_firsts, axis=-1)
+    def _over_risk_sets(self, values: Floats, risk: Floats) -> Floats:
+        """For each death, the sum of the values times the risks over those that it sees."""
+        sets, sums = self.sets, self.sets.sums(values, risk)
+        if not self.has_ties:
+            return sums
+        sums = sums.take(self.tie, axis=-1)
+        if self.is_efron:
+            tied = np.add.reduceat((values * risk).take(sets.died, axis=-1), sets.firsts, axis=-1)
             sums -= self.gone * tied.take(self.tie, axis=-1)
         return sums
 
     def _spread(self, values: Floats, risk: Floats, totals: Floats) -> Floats:
         """For each row, Σ over deaths of its share of that risk set times the death's weight and value."""
-        each = values * self.death_weights / totals
-        later = np.cumsum(each[..., ::-1], axis=-1)[..., ::-1]
-        sums = np.concatenate([later, np.zeros((*each.shape[:-1], 1))], axis=-1).take(
-            self.first_seen, axis=-1
-        )
-        if self.has_ties:
-            sums[..., self.deaths] -= np.add.reduceat(each * self.gone, self.firsts, axis=-1)[
-                ..., self.row_tie
+        sets, each = self.sets, values * self.death_weights / totals
+        by_set = np.add.reduceat(each, self.firsts, axis=-1) if self.has_ties else each
+        sums = sets.by_row(by_set, totals[self.firsts])
+        if self.is_efron:
+            sums[..., sets.died] -= np.add.reduceat(each * self.gone, self.firsts, axis=-1)[
+                ..., sets.of_death
             ]
-        return (sums * risk).take(self.place, axis=-1).astype(float, copy=False)
+        return (sums * risk).astype(float, copy=False)
 
     def _risk_means(self, X: Floats, risk: Floats, totals: Floats) -> Floats:
         means = np.empty((len(X), len(totals)))
         for some in pieces(len(X), len(risk)):
-            means[some] = self._over_risk_sets(X[some].take(self.order, axis=1) * risk) / totals
+            means[some] = self._over_risk_sets(X[some], risk) / totals
         return means
 
     def deviance(self, eta: Floats) -> float:
@@ -150,8 +155,8 @@ class Cox(Family):
         means, expected = self._risk_means(X, risk, totals), self.slopes(eta)[1]
         departures = X * expected - self._spread(means, risk, totals)
         at_death = np.add.reduceat(means, self.firsts, axis=1) / np.bincount(self.tie)
-        scores, died = -departures, self.order[self.deaths]
-        scores[:, died] += self.events[died] * (X[:, died] - at_death[:, self.row_tie])
+        scores, died = -departures, self.sets.died
+        scores[:, died] += self.events[died] * (X[:, died] - at_death[:, self.sets.of_death])
         return scores, departures / np.sqrt(expected)
 
     def frozen(self, eta: Floats) -> RowWise:
@@ -180,7 +185,9 @@ class Cox(Family):
         """The martingale residuals."""
         return self.slopes(link - self.offset)[0] / self.weights
 
-    def held_out_losses(self, links_of: Callable[[Ints], Floats], held: Ints) -> Floats:
+    def held_out_losses(
+        self, links_of: Callable[[Ints], Floats], held: Ints, ancillaries: Sequence[Sequence[float]]
+    ) -> Floats:
         """Verweij and van Houwelingen's: the deviance of all rows less the rest's."""
         rest = np.delete(np.arange(len(self.y)), held)
         fitted = type(self)(self.response.take(rest))
@@ -191,7 +198,20 @@ class Cox(Family):
             ]
         )
 
-    def baseline(self, eta: Floats) -> tuple[Floats, Floats]:
-        totals = self._risk(eta)[2]
-        hazard = np.cumsum(np.add.reduceat(self.death_weights / totals, self.firsts)[::-1])
-        return self.times[::-1], np.log(hazard).astype(float) - (eta + self.offset).max()
+    def baseline(self, eta: Floats) -> Baseline:
+        steps = np.add.reduceat(self.death_weights / self._risk(eta)[2], self.firsts)
+        parts = np.split(np.arange(len(steps)), np.flatnonzero(np.diff(self.sets.strata)) + 1)
+        hazard = np.concatenate([np.cumsum(steps[part[::-1]]) for part in parts])
+        times = np.concatenate([self.sets.times[part[::-1]] for part in parts])
+        return Baseline(self.sets.strata, times, np.log(hazard).astype(float) - (eta + self.offset).max())
+
+
+def _tied(times: Floats) -> Floats:
+    """Times that differ only by rounding take the earliest's value, by the rule of R's coxph.
+
+    Its absolute tolerance is waived for times in a unit so large that it would tie real differences.
+    """
+    distinct, which = np.unique(times, return_inverse=True)
+    usual = np.abs(distinct).mean()
+    is_first = np.diff(distinct, prepend=-np.inf) > NEARLY * (max(usual, 1) if usual > 1e-3 else usual)
+    return distinct[is_first][np.cumsum(is_first) - 1][which].reshape(times.shape)

@@ -44,6 +44,13 @@ class RandomIntercepts(Profiled):
     def first_guess(self, eta: Floats) -> Floats:
         return np.full(self.groups.count, self.family.start())
 
+    def advance(self, parameters: Floats, step: Floats) -> Floats:
+        """Each group's step is damped by itself."""
+        return parameters + np.sign(step) * np.log1p(np.abs(step))
+
+    def ancillary(self, eta: Floats) -> tuple[float, ...]:
+        return ()
+
     def point(self, eta: Floats, parameters: Floats) -> Point:
         groups, link, apart = self.groups, eta + parameters[self.groups.codes], parameters - parameters.mean()
         g, h = self.rowwise.slopes(link)

@@ -1,13 +1,13 @@
 """Families with further parameters, which are set to their best for each linear predictor."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from hiersel.arrays import Floats
-from hiersel.families.base import Family, Quadratic
+from hiersel.families.base import Family, Quadratic, RowWise
 
 MAX_ITERATIONS, CLOSE, REMEMBERED = 100, 5e-4, 3
 
@@ -51,7 +51,8 @@ class Profiled(Family):
 
     def advance(self, parameters: Floats, step: Floats) -> Floats:
         """Curvatures change no faster than exponentially, so a step that is damped thus cannot overshoot."""
-        return parameters + (step if self.is_quadratic else np.sign(step) * np.log1p(np.abs(step)))
+        longest = float(np.abs(step).max())
+        return parameters + step * (np.log1p(longest) / longest if longest else 0)
 
     def best(self, eta: Floats) -> Best:
         """Newton's method, from where the last optimum is expected to have moved."""
@@ -64,11 +65,10 @@ class Profiled(Family):
             parameters = self.first_guess(eta)
         for _ in range(MAX_ITERATIONS):
             step = (point := self.point(eta, parameters)).solve(point.slope)
-            if self.is_quadratic or np.abs(step).max() < CLOSE or step @ point.slope < 1e-13:
+            if (is_close := self.is_quadratic or np.abs(step).max() < CLOSE) or step @ point.slope < 1e-12:
                 break
             parameters = self.advance(parameters, step)
-        else:
-            step = np.zeros_like(step)
+        step *= is_close
         # The last step is taken on the second-order expansion, which saves a pass over the rows.
         deviance = point.deviance() - float(step @ point.slope)
         found = Best(eta.copy(), parameters + step, deviance, point.g - point.spread(step), point)
@@ -84,7 +84,34 @@ class Profiled(Family):
     def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
         return (best := self.best(eta)).g, best.point.h
 
+    def ancillary(self, eta: Floats) -> tuple[float, ...]:
+        return tuple(self.best(eta).parameters.tolist())
+
+    def deviance_given(self, eta: Floats, ancillary: Sequence[float]) -> float:
+        return self.point(eta, np.array(ancillary)).deviance()
+
+    def frozen(self, eta: Floats) -> RowWise:
+        return _Frozen(self, self.best(eta).parameters)
+
+    def log_likelihood(self, deviance: float) -> float:
+        return -self.as_given(deviance) / 2
+
+    @classmethod
+    def statistics(cls, deviance: float, null: float, dispersion: float) -> tuple[dict[str, float], str]:
+        return {}, f"log-likelihood {-deviance / 2:.3f} (null {-null / 2:.3f})"
+
     def quadratic(self, X: Floats, eta: Floats) -> Quadratic:
         local, point = super().quadratic(X, eta), self.best(eta).point
         coupled = point.couple(X) - np.outer(local.centre, point.couple(np.ones(X.shape[1])))
         return local._replace(information=local.information - point.solve(coupled) @ coupled.T)
+
+
+class _Frozen(NamedTuple):
+    family: Profiled
+    parameters: Floats
+
+    def deviance(self, eta: Floats) -> float:
+        return self.family.point(eta, self.parameters).deviance()
+
+    def slopes(self, eta: Floats) -> tuple[Floats, Floats]:
+        return (point := self.family.point(eta, self.parameters)).g, point.h

@@ -13,9 +13,11 @@ Level = str | int | float | bool
 
 @dataclass(frozen=True, eq=False)
 class Response:
-    """`y` is a value, a count, a share of `trials`, or an event indicator at `time`.
+    """`y` is a value, a count, a share of `trials`, or a class's number, or an event indicator at `time`.
 
-    `classes` are the two labels of a binary response, the event second. `weights` are relative, and a row
+    `classes` are the labels; of a binary response, the event is second. A row is at risk after its `entry`,
+    and within its stratum. `power` and `ties` are the options of the Tweedie and the Cox family.
+    `weights` are relative, and a row
     stands for `counts` copies of itself. Rows with one number in `groups` are not independent.
     """
 
@@ -27,6 +29,10 @@ class Response:
     classes: tuple[Level, ...] | None = None
     counts: Floats | None = None
     groups: Ints | None = None
+    entry: Floats | None = None
+    strata: Ints | None = None
+    power: float = 1.5
+    ties: str = "efron"
 
     @classmethod
     def of(cls, y: Floats, weights: Floats | None, **parts: Any) -> "Response":
@@ -60,17 +66,19 @@ class Observed(Protocol):
     def is_factor(self) -> bool: ...
     @property
     def is_logical(self) -> bool: ...
+    @property
+    def is_ordered(self) -> bool: ...
     def numbers(self) -> Floats: ...
     def classes(self) -> tuple[Ints, tuple[Level, ...]]: ...
     def columns(self) -> list[Self]: ...
-    def survival(self) -> tuple[Self, Self]: ...
+    def survival(self) -> tuple[Self | None, Self, Self]: ...
     def row(self, position: int) -> Any: ...
 
 
-def read_counts(observed: Observed) -> Floats:
+def read_counts(observed: Observed, what: str = "a count") -> Floats:
     if (y := observed.numbers()).min() < 0:
         raise HierselError(
-            f"{observed.label} is negative ({y.min():g}) in row {observed.row(int(y.argmin()))}, and a count "
+            f"{observed.label} is negative ({y.min():g}) in row {observed.row(int(y.argmin()))}, and {what} "
             "cannot be. Correct it, or use family='gaussian'."
         )
     return y

@@ -29,10 +29,15 @@ _IN_A_DAY = {"secs": 86_400, "mins": 1440, "hours": 24, "days": 1, "weeks": 1 / 
 
 @dataclass(frozen=True)
 class Survival:
-    """The value of `Surv(time, event)`."""
+    """The value of `Surv(time, event)`, or of `Surv(entry, time, event)`."""
 
     time: Any
     event: Any
+    entry: Any = None
+
+    @property
+    def parts(self) -> list[Any]:
+        return [self.time, self.event] + [self.entry] * (self.entry is not None)
 
 
 def _numbers(x: Any) -> Floats:
@@ -143,8 +148,9 @@ def as_factor(x: Any) -> pd.Categorical:
     return pd.Categorical.from_codes(np.append(np.argsort(order), -1)[codes], values[order])
 
 
-def factor(x: Any, levels: Any = None, labels: Any = None) -> pd.Categorical:
+def factor(x: Any, levels: Any = None, labels: Any = None, ordered: bool = False) -> pd.Categorical:
     values = as_factor(x) if levels is None else as_factor(x).set_categories(list(levels))
+    values = values.as_ordered() if ordered else values
     return values if labels is None else values.rename_categories(list(labels))
 
 
@@ -250,9 +256,13 @@ def as_utc(x: Any, tz: str = "UTC") -> Floats:
     return _numbers(x)
 
 
-def Surv(time: Any, event: Any = None, *more: Any) -> Survival:
-    if more:
+def Surv(time: Any, time2: Any = None, event: Any = None, type: str | None = None) -> Survival:
+    """As in R, the second of two arguments is the event."""
+    if type not in (None, "right", "counting"):
         raise ValueError("only right-censored times are supported: write Surv(time, event)")
+    if time2 is not None and event is not None:
+        return Survival(time2, event, time)
+    event = time2 if event is None else event
     return Survival(time, np.ones(len(time)) if event is None else event)
 
 
@@ -331,7 +341,7 @@ TRANSFORMS: dict[str, Callable[..., Any]] = {
     "np.std": np.std,
     "center": lambda x, *, _state: scale(x, scale=False, _state=_state),
     "as.factor": factor,
-    "ordered": factor,
+    "ordered": lambda x, levels=None, labels=None: factor(x, levels, labels, ordered=True),
     "as.numeric": as_numeric,
     "as.integer": lambda x, *, _state: np.trunc(as_numeric(x, _state=_state)),
     "Treatment": lambda reference=None: reference,

@@ -26,7 +26,7 @@ class Coding:
 
     `bases` standardise each of them and each product. `quantiles` are the `QUANTILES` of each number, and of
     the one numeric column behind a spline or polynomial. `centres` are the training means of the raw columns
-    of each term, kept for a family without an intercept. `knots` are those of each curve, in the data's
+    of each term, kept for a Cox model, as are its `strata`. `knots` are those of each curve, in the data's
     units. In a `pooled` product each level of a factor goes with the level that is given. `empty` has the
     levels of the cells that had no rows, for each product of factors with such cells.
     """
@@ -40,6 +40,7 @@ class Coding:
     knots: Mapping[Term, Floats] = field(default_factory=dict)
     pooled: Mapping[Term, Mapping[int, Ints]] = field(default_factory=dict)
     empty: Mapping[Term, Ints] = field(default_factory=dict)
+    strata: Variable | None = None
 
     @cached_property
     def labels(self) -> dict[int, str]:
@@ -56,16 +57,27 @@ class Coding:
         choices = product(*(self.variables[j].column_names for j in distinct))
         return [spell_term(term, dict(zip(distinct, names))) for names in choices]
 
-    def raw(self, variables: Iterable[int], table: Table, lenient: bool = False) -> dict[int, Floats]:
-        """Some variables' own columns on new rows. If `lenient`, an unseen level gets the average."""
+    def raw(
+        self, variables: Iterable[int], table: Table, lenient: bool = False, fills: bool = True
+    ) -> dict[int, Floats]:
+        """Some variables' own columns on new rows.
+
+        If `lenient`, an unseen level gets the average, and so does a gap if it `fills`.
+        """
         return {
-            j: self.variables[j].replay(table, self.functions, self.bases[j,].centre if lenient else None)
+            j: self.variables[j].replay(
+                table, self.functions, self.bases[j,].centre if lenient else None, fills
+            )
             for j in variables
         }
 
-    def standard(self, variables: Iterable[int], table: Table, lenient: bool = False) -> dict[int, Floats]:
+    def standard(
+        self, variables: Iterable[int], table: Table, lenient: bool = False, fills: bool = True
+    ) -> dict[int, Floats]:
         """As `raw`, standardised as in training."""
-        return {j: self.bases[j,].apply(block) for j, block in self.raw(variables, table, lenient).items()}
+        return {
+            j: self.bases[j,].apply(block) for j, block in self.raw(variables, table, lenient, fills).items()
+        }
 
     def columns(self, term: Term, standard: Mapping[int, Floats]) -> Floats:
         """The columns that a step's coefficients belong to, from the standardised variables."""
@@ -81,7 +93,10 @@ class Coding:
 
     def split(self, terms: Sequence[Term], coefs: Any) -> dict[Term, Any]:
         """A step's coefficients, by term."""
-        ends = np.cumsum([0, *(self.bases[term].rank for term in terms)]).tolist()
+        ends = np.cumsum([0, *(self.bases[term].rank for term in terms)])
+        ends = (
+            ends * (len(coefs) // max(ends[-1], 1))
+        ).tolist()  # a column has one for each linear predictor
         return {term: coefs[start:stop] for term, start, stop in zip(terms, ends, ends[1:])}
 
     def raw_columns(self, term: Term, raw: Mapping[int, Floats]) -> Floats:

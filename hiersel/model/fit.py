@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from hiersel.arrays import Floats
+from hiersel.arrays import Floats, Ints
 from hiersel.data.table import Table
 from hiersel.errors import HierselError, check_choice, rows_named, warn
 from hiersel.formula.syntax import columns_of
@@ -50,14 +50,29 @@ class BaseFit:
         return [self.path.coding.label(term) for term in self.record.terms]
 
     @property
-    def params(self) -> pd.Series:
-        """The coefficients on the data's own scale. `design(data) @ params` is the link, less any offset."""
-        return self.model.params()
+    def params(self) -> Any:
+        """The coefficients on the data's own scale. `design(data) @ params` is the link, less any offset.
+
+        They are a Series, or for a multinomial model a frame, with a column for each class but the first.
+        """
+        parts = [part.params() for part in self.model.parts()]
+        return pd.concat(parts, axis=1, keys=self._classes[1:]) if self.path.family.has_parts else parts[0]
+
+    @property
+    def ancillary(self) -> pd.Series:
+        """An ordinal model's thresholds, or a negative binomial model's θ."""
+        names = self.path.family.name_ancillary(self.path.metadata.classes)
+        return pd.Series(self.model.ancillary[: len(names)], names, dtype=float)
+
+    @property
+    def _classes(self) -> list[Any]:
+        return list(self.path.metadata.classes or ())
 
     @property
     def formula(self) -> str:
-        """The model as a formula that R's `lm`, `glm` or `coxph` refits to the same values."""
-        parts = [*r_terms(self.model), *(offset.r_code for offset in self.path.coding.offsets)]
+        """The model as a formula that R's `lm`, `glm`, `coxph` and their like refit to the same values."""
+        coding = self.path.coding
+        parts = r_terms(self.model) + [each.r_code for each in (*coding.offsets, coding.strata) if each]
         return f"{self.path.metadata.response_code} ~ {' + '.join(parts) or 1}"
 
     @property
@@ -71,24 +86,29 @@ class BaseFit:
         return self.record.log_likelihood
 
     @property
-    def fittedvalues(self) -> pd.Series:
+    def fittedvalues(self) -> Any:
         """The fitted means of the rows that were used; for a Cox model, their relative risks."""
         return self.predict()
 
     @property
-    def resid(self) -> pd.Series:
+    def resid(self) -> Any:
         """The response less the fitted mean; for a Cox model, the martingale residuals."""
-        family, link = self.path.rows("resid").sample.family, self.predict(type="link")
-        return pd.Series(family.residuals(link.to_numpy()), link.index)
+        family, (table, _, link) = self.path.rows("resid").sample.family, self._link(None)
+        return self._labelled(family.residuals(link), table.index)
 
     def design(self, data: Any = None) -> pd.DataFrame:
         """The columns that `params` belong to. A Cox model's are centred at their training means."""
         table = self.path.rows("design()").sample.table if data is None else self._table(data)
-        raw = self.path.coding.raw(variables_in(self.record.terms), table)
-        return pd.DataFrame(self.model.design(raw, len(table)).T, table.index, self.params.index)
+        raw, model = self.path.coding.raw(variables_in(self.record.terms), table), self.model.parts()[0]
+        return pd.DataFrame(model.design(raw, len(table)).T, table.index, model.names)
 
     def predict(
-        self, data: Any = None, type: str = "response", *, times: Sequence[float] | None = None
+        self,
+        data: Any = None,
+        type: str = "response",
+        *,
+        times: Sequence[float] | None = None,
+        unseen: str = "error",
     ) -> Any:
         """Predict from raw rows. A row with a missing value in a selected column gets NaN.
 
@@ -99,20 +119,35 @@ class BaseFit:
         type
             "response" is the mean, or for a Cox model the risk relative to the average link. "link" is the
             linear predictor. "survival" is a Cox model's chance of surviving past each of `times`.
+        unseen
+            A level that no training row had is an "error", or is taken at the factor's "average".
 
         Returns
         -------
         pandas.Series or pandas.DataFrame
-            With the index of `data`. Survival has a column for each time.
+            With the index of `data`. Survival has a column for each time, and an ordinal or multinomial
+            response the probability of each class.
         """
         check_choice("type", type, self.path.family.predictions)
+        check_choice("unseen", unseen, ("error", "average"))
         if (times is None) == (type == "survival"):
             raise HierselError(
                 "type='survival' and times= go together, for a Cox model. Give both or neither."
             )
-        path = self.path
+        model, (table, standard, link) = self.model, self._link(data, unseen == "average")
+        if data is not None:
+            self._caution(standard, table.index)
+        if times is not None:
+            return pd.DataFrame(self._survival(link, times, data), table.index, np.atleast_1d(times))
+        if type == "link" and model.family.has_parts:
+            link = np.array([part.estimable_link(standard, len(table)) for part in model.parts()])
+        return self._labelled(link if type == "link" else model.mean(link), table.index)
+
+    def _link(self, data: Any, is_lenient: bool = False) -> tuple[Table, Mapping[int, Floats], Floats]:
+        """Some rows, their standardised variables, and their linear predictor with the offset."""
+        coding = self.path.coding
         if data is None:
-            training = path.rows("This")
+            training = self.path.rows("This")
             table, standard, offset = (
                 training.sample.table,
                 training.standard,
@@ -120,16 +155,15 @@ class BaseFit:
             )
         else:
             table = self._table(data)
-            standard, offset = (
-                path.coding.standard(variables_in(self.record.terms), table),
-                path.coding.offset(table),
-            )
-        link = self.model.estimable_link(standard, len(table)) + offset
-        if data is not None:
-            self._caution(standard, table.index)
-        if times is not None:
-            return pd.DataFrame(self._survival(link, times), table.index, np.atleast_1d(times))
-        return pd.Series(link if type == "link" else path.family.mean(link), table.index)
+            standard = coding.standard(variables_in(self.record.terms), table, is_lenient, fills=False)
+            offset = coding.offset(table)
+        return table, standard, self.model.estimable_link(standard, len(table)) + offset
+
+    def _labelled(self, values: Floats, index: pd.Index) -> Any:
+        """A Series, or a frame with a column for each of the last classes."""
+        if values.ndim == 1:
+            return pd.Series(values, index)
+        return pd.DataFrame(values.T, index, self._classes[-len(values) :])
 
     def _caution(self, standard: Mapping[int, Floats], index: pd.Index) -> None:
         """Warn of new rows on which the training rows are silent."""
@@ -154,12 +188,16 @@ class BaseFit:
         used = [*(coding.variables[j] for j in variables_in(self.record.terms)), *coding.offsets]
         return Table.of(data, {name for variable in used for name in columns_of(variable.source)})
 
-    def _survival(self, link: Floats, times: Sequence[float]) -> Floats:
+    def _survival(self, link: Floats, times: Sequence[float], data: Any) -> Floats:
         at = np.atleast_1d(times)
         if at.ndim > 1 or at.dtype.kind not in "fiu" or np.isnan(at).any():
             raise HierselError("times must be numbers, on the scale of the response's time.")
-        events, log_hazard = self.path.baseline(self.step)
-        log_hazard = np.append(-np.inf, log_hazard)[np.searchsorted(events, at, side="right")]
+        coding = self.path.coding
+        strata: Ints = np.zeros(1, dtype=np.intp)
+        if coding.strata:
+            table = self.path.rows("This").sample.table if data is None else Table.of(data)
+            strata = coding.strata.codes(table, coding.functions)
+        log_hazard = np.where(strata[:, None] < 0, np.nan, self.path.baseline(self.step).at(strata, at))
         return np.exp(-self.path.family.mean(link[:, None] + log_hazard))
 
     def at(self, step: int) -> Self:
@@ -174,7 +212,11 @@ class BaseFit:
         return report.summarise(self.path, self.step, self.criterion)
 
     def tidy(self) -> pd.DataFrame:
-        """A row per coefficient: `term`, `estimate`, `standardised`, and any odds, rate or hazard ratio."""
+        """A row per coefficient: `term`, `estimate`, `standardised`, and any odds, rate or hazard ratio.
+
+        The estimate of a term with children `depends_on_coding`: it is the effect where its partners are
+        zero. `at_means` is the effect at their averages, and has a ratio of its own.
+        """
         return report.tidy(self.path, self.step)
 
     def glance(self) -> pd.DataFrame:

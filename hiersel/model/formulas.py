@@ -7,16 +7,22 @@ import numpy as np
 
 from hiersel.arrays import Floats
 from hiersel.data.variables import Variable
+from hiersel.families import Family
 from hiersel.families.response import Level
-from hiersel.formula.spelling import spell_term
+from hiersel.formula.spelling import spell_term, spell_value
 from hiersel.formula.syntax import Source
 from hiersel.model.coding import Coding
 from hiersel.model.model import Model, centred, multiply_out
 from hiersel.terms.marginality import Curve, Term, with_ancestors
 
 
-def response_code(source: Source, classes: Sequence[Level] | None) -> str:
+def response_code(source: Source, classes: Sequence[Level] | None, family: type[Family]) -> str:
     """glm reads two labels as text, or numbers such as 1 and 2, only through a comparison."""
+    if classes and family.has_classes:
+        levels = ", ".join(map(spell_value, classes))
+        return (
+            f"{'factor' if family.has_parts else 'ordered'}({Variable(source).r_code}, levels = c({levels}))"
+        )
     if classes and tuple(classes) != (0, 1):
         return f"I{Variable(source, 1, tuple(classes)).column_code[0]}"
     return Variable(source).r_code

@@ -30,6 +30,8 @@ def _from_format_2(model: Json) -> Json:
     """Format 2 had no groups or strata, and no family with further parameters."""
     return model | {
         "search": model["search"] | {"groups": None},
+        "strata": None,
+        "baseline": model["baseline"] and model["baseline"] | {"strata": None},
         "steps": [step | {"ancillary": [], "correlation": None} for step in model["steps"]],
     }
 

@@ -10,6 +10,8 @@ import pandas as pd
 
 from hiersel.arrays import Floats, ranges_of, starts_of
 from hiersel.families import Family
+from hiersel.families.classes import contrasts
+from hiersel.families.counts import Binomial
 from hiersel.model.coding import Coding
 from hiersel.terms.marginality import Curve, Term, in_order, variables_in, with_ancestors
 
@@ -66,7 +68,8 @@ class Model:
     """All that prediction and effects need.
 
     `coefs`, and their `covariance` if it is known, belong to the terms' standardised columns. Unless a
-    penalty settles them, an empty cell has no coefficient and no prediction.
+    penalty settles them, an empty cell has no coefficient and no prediction. `ancillary` are the family's
+    further parameters. A model with several linear predictors is read through its `parts`.
     """
 
     family: type[Family]
@@ -76,6 +79,40 @@ class Model:
     intercept: float
     covariance: Floats | None = None
     is_shrunken: bool = True
+    ancillary: Sequence[float] = ()
+
+    def parts(self) -> list["Model"]:
+        """Models of one linear predictor: itself, or the log odds of each later class against the first."""
+        if not self.family.has_parts:
+            return [self]
+        against = (own := contrasts(len(self.ancillary) + 1))[1:] - own[0]
+        maps = [
+            np.kron(np.eye(len(self.coefs) // len(row)), row)
+            for row in against
+            if self.covariance is not None
+        ]
+        return [
+            replace(
+                self,
+                family=Binomial,
+                coefs=self.coefs.reshape(-1, len(row)) @ row,
+                intercept=float(row @ np.add(self.ancillary, self.intercept)),
+                covariance=None if self.covariance is None else maps[k] @ self.covariance @ maps[k].T,
+                ancillary=(),
+            )
+            for k, row in enumerate(against)
+        ]
+
+    def uncentred(self) -> "Model":
+        """The same ordinal model with a link of zero where its raw columns are, as in R's polr."""
+        rows = {term: coefs[None] for term, coefs in self.by_term.items()}
+        constant = self.intercept + multiply_out(self.coding, rows, {}, {})[()].item()
+        ancillary = tuple(each - constant for each in self.ancillary)
+        return replace(self, intercept=self.intercept - constant, ancillary=ancillary)
+
+    def mean(self, link: Floats) -> Floats:
+        """The response's mean, or for several classes their probabilities, as (classes, n)."""
+        return self.family.mean(link, self.ancillary)
 
     @cached_property
     def by_term(self) -> dict[Term, Floats]:
@@ -95,8 +132,12 @@ class Model:
 
     def link(self, standard: Mapping[int, Floats], n: int) -> Floats:
         """The linear predictor, without the offset, from the standardised variables."""
-        parts = (coefs @ self.coding.columns(term, standard) for term, coefs in self.by_term.items())
-        return sum(parts, np.full(n, self.intercept))
+        shape = (len(self.ancillary),) * self.family.has_parts
+        parts = (
+            coefs.reshape(-1, *shape).T @ self.coding.columns(term, standard)
+            for term, coefs in self.by_term.items()
+        )
+        return sum(parts, np.full((*shape, n), self.intercept))
 
     def columns(self, standard: Mapping[int, Floats], n: int) -> Floats:
         """The columns that `coefs` belong to."""
@@ -112,7 +153,7 @@ class Model:
     def estimable_link(self, standard: Mapping[int, Floats], n: int) -> Floats:
         link = self.link(standard, n)
         for term in self.gappy:
-            link[self.coding.in_empty_cell(term, standard)] = np.nan
+            link[..., self.coding.in_empty_cell(term, standard)] = np.nan
         return link
 
     def params(self, shift: ByVariable | None = None, scale: ByVariable | None = None) -> pd.Series:
@@ -186,16 +227,16 @@ class Model:
         return replace(self, terms=terms, coefs=self.coefs[kept], covariance=covariance)
 
     def design(self, raw: Mapping[int, Floats], n: int) -> Floats:
-        """The columns that `params` belong to. Without an intercept they are centred as in training."""
+        """The columns that `params` belong to. A Cox model's are centred as in training."""
         blocks = [self.coding.raw_columns(term, raw) for term in self.places]
-        if not self.family.has_intercept:
+        if self.coding.centres:
             blocks = [block - self.coding.centres[term][:, None] for term, block in zip(self.places, blocks)]
         return np.concatenate([np.ones((int(self.family.has_intercept), n)), *blocks])
 
 
 def sizes(coding: Coding, term: Term, coefs: Floats) -> Floats:
     """For rows of a term's coefficients: its standardised one, or for a wider term the spread of its part."""
-    if isinstance(term, Curve) or any(coding.variables[j].width > 1 for j in term):
+    if isinstance(term, Curve) or coefs.shape[1] > 1 or any(coding.variables[j].width > 1 for j in term):
         return np.linalg.norm(coefs, axis=1)
     return centred(coding, term, coefs)[1].ravel() / np.prod(
         [coding.bases[j,].whitening.item() for j in term]

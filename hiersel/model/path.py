@@ -12,10 +12,12 @@ from hiersel.arrays import Bools, Floats, Ints
 from hiersel.data.sample import Sample
 from hiersel.errors import HierselError
 from hiersel.families import FAMILIES, Family
+from hiersel.families.base import Baseline
 from hiersel.families.response import Level
 from hiersel.model.coding import Coding
 from hiersel.model.extent import MAX_COLUMNS, Extent
 from hiersel.model.model import Model
+from hiersel.model.printout import Listing
 from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
 from hiersel.search.problem import Step, Validation
 from hiersel.terms.graph import TermGraph
@@ -27,8 +29,8 @@ class Metadata:
     """The facts of a search, as plain values.
 
     `method` is the call's name and `title` describes it. `response` is a label and `response_code` is R code.
-    `classes` are a binary response's labels, the event second. `n` is the criteria's sample size. `offered`
-    counts the main effects, the products and the squares. `rejected` failed the test of evidence.
+    `classes` are the response's labels; of two, the event is second. `n` is the criteria's sample size.
+    `offered` counts the main effects, the products and the squares. `rejected` failed the test of evidence.
     `aliases` names the offered terms that have the same columns as one on the path. `options` are the call's
     own. `groups` counts the groups of rows, if there are any.
     """
@@ -77,8 +79,8 @@ class Change(NamedTuple):
 class Path:
     """Every step of a search. `table` has a row for each.
 
-    A loaded path has no `training`, and for a Cox model has `baselines` in its place: the event times, and
-    the log cumulative hazard at some steps. `extents` has those that were saved or have been worked out.
+    A loaded path has no `training`, and for a Cox model has the `baselines` of some steps in its place.
+    `extents` has those that were saved or have been worked out.
     """
 
     steps: Sequence[Step]
@@ -87,7 +89,7 @@ class Path:
     metadata: Metadata
     validation: Validation | None = None
     training: Training | None = None
-    baselines: Mapping[int, tuple[Floats, Floats]] = field(default_factory=dict)
+    baselines: Mapping[int, Baseline] = field(default_factory=dict)
     extents: dict[int, Extent] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -97,7 +99,7 @@ class Path:
         return repr(self.table)
 
     def _repr_html_(self) -> str:
-        return self.table.to_html(max_rows=60)
+        return self.table._repr_html_()
 
     @cached_property
     def terms(self) -> tuple[Term, ...]:
@@ -146,7 +148,7 @@ class Path:
             columns |= {"cv": self.validation.loss, "cv_se": self.validation.se}
         columns["eligible"] = [step.eligible for step in steps]
         columns["converged"] = [step.converged for step in steps]
-        return pd.DataFrame(columns)
+        return Listing(columns)
 
     @property
     def family(self) -> type[Family]:
@@ -154,14 +156,14 @@ class Path:
 
     def model(self, step: int) -> Model:
         record = self.steps[step]
-        return Model(
-            self.family, self.coding, record.terms, record.coefs, record.intercept, None, not record.refitted
-        )
+        fitted = record.terms, record.coefs, record.intercept
+        model = Model(self.family, self.coding, *fitted, None, not record.refitted, record.ancillary)
+        return model.uncentred() if self.family.has_classes and not self.family.has_parts else model
 
     def textbook_criteria(self, step: int) -> dict[str, float]:
         """AIC and BIC as statsmodels has them. The scores also allow for overdispersion and for shrinkage."""
         record, has_intercept = self.steps[step], self.family.has_intercept
-        misfit, size = -2 * record.log_likelihood, record.rank + has_intercept
+        misfit, size = -2 * record.log_likelihood, record.rank + has_intercept + len(record.ancillary)
         log_n = np.log(self.metadata.nobs if has_intercept else self.metadata.n)
         return {"aic": misfit + 2 * size, "bic": misfit + log_n * size}
 
@@ -195,13 +197,15 @@ class Path:
         return next(i for i in equal if steps[i].deviance <= closest + 1e-10 * abs(closest))
 
     def links(self, steps: Sequence[int], standard: Mapping[int, Floats], n: int) -> Floats:
-        """The linear predictor of some steps, as (steps, n), without the offset."""
-        links = np.zeros((len(steps), n))
+        """The linear predictor of some steps, stacked, without the offset."""
+        shape = (len(self.steps[0].ancillary),) * self.family.has_parts
+        links = np.array([np.full((*shape, n), self.steps[i].intercept) for i in steps])
         coefs = [self.coding.split(self.steps[i].terms, self.steps[i].coefs) for i in steps]
         for term in dict.fromkeys(term for each in coefs for term in each):
             using = [i for i, each in enumerate(coefs) if term in each]
-            links[using] += np.array([coefs[i][term] for i in using]) @ self.coding.columns(term, standard)
-        return links + np.array([self.steps[i].intercept for i in steps])[:, None]
+            rows = np.array([coefs[i][term].reshape(-1, *shape).T for i in using])
+            links[using] += rows @ self.coding.columns(term, standard)
+        return links
 
     def rows(self, need: str) -> Training:
         """The training rows, or a refusal that says what needed them."""
@@ -219,8 +223,7 @@ class Path:
             )
         return self.extents.get(step)
 
-    def baseline(self, step: int) -> tuple[Floats, Floats]:
-        """A Cox model's event times, and the log cumulative hazard then of a row whose link is zero."""
+    def baseline(self, step: int) -> Baseline:
         if step in self.baselines:
             return self.baselines[step]
         training = self.rows("Survival at this step")

@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hiersel.arrays import Floats
 from hiersel.errors import counted, listing
+from hiersel.families.response import Response
+from hiersel.model.model import Model
 from hiersel.model.path import Path
-from hiersel.model.printout import Summary, as_html, as_text
+from hiersel.model.printout import Listing, Summary, as_html, as_text
 from hiersel.terms.marginality import (
     Curve,
     Term,
     count_products,
-    in_order,
     is_interaction,
     parents,
     with_ancestors,
@@ -26,7 +28,8 @@ _CRITERIA = {"cv": "cross-validation", "cv1se": "cross-validation, within one st
 def separation_note(path: Path, step: int) -> str:
     record = path.steps[step]
     terms = listing([path.coding.label(term) for term in record.separated])
-    cure = "so the coefficients are Firth's" if record.refitted else "and only the penalty holds them back"
+    cure = "so the coefficients are Firth's" if path.family.has_firth else "so a weak prior holds them back"
+    cure = cure if record.refitted else "and only the penalty holds them back"
     return (
         f"The outcome is perfectly separated, in some rows or all, by {terms}. Maximum likelihood would give "
         f"infinite estimates, {cure}."
@@ -34,12 +37,34 @@ def separation_note(path: Path, step: int) -> str:
 
 
 def tidy(path: Path, step: int) -> pd.DataFrame:
-    params = (model := path.model(step)).params()
+    tables = list(map(_tidy, path.model(step).parts()))
+    if not path.family.has_parts:
+        return Listing(tables[0])
+    classes = (path.metadata.classes or ())[1:]
+    return Listing(
+        pd.concat(tables, keys=classes, names=["class"]).reset_index("class").reset_index(drop=True)
+    )
+
+
+def _tidy(model: Model) -> pd.DataFrame:
+    params, first = model.params(), int(model.family.has_intercept)
     table = pd.DataFrame({"term": params.index, "estimate": params.to_numpy()})
     table["standardised"] = model.standardised().to_numpy()
-    if ratio := path.family.ratio:
-        table[f"{ratio}_ratio"] = np.where(params > 700, np.inf, np.exp(np.minimum(params, 700)))
+    depends = np.zeros(len(table), dtype=bool)
+    for parent in {parent for term in model.places for parent in parents(term)}:
+        depends[np.add(model.places[parent], first)] = True
+    at_means = model.straightened().params(model.means).reindex(model.names).to_numpy()
+    at_means = np.where(depends, at_means, params)
+    if ratio := model.family.ratio:
+        table[f"{ratio}_ratio"] = _ratios(params.to_numpy())
+    table["depends_on_coding"], table["at_means"] = depends, at_means
+    if ratio:
+        table[f"{ratio}_ratio_at_means"] = _ratios(at_means)
     return table
+
+
+def _ratios(estimates: Floats) -> Floats:
+    return np.where(estimates > 700, np.inf, np.exp(np.minimum(estimates, 700)))
 
 
 def glance(path: Path, step: int, criterion: str) -> pd.DataFrame:
@@ -59,6 +84,7 @@ def glance(path: Path, step: int, criterion: str) -> pd.DataFrame:
     row |= {"groups": metadata.groups, "correlation": record.correlation} if metadata.groups else {}
     row |= {"df": record.rank, "deviance": record.deviance, "null_deviance": metadata.null_deviance}
     row |= path.family.statistics(record.deviance, metadata.null_deviance, record.dispersion)[0]
+    row |= dict(zip(path.family.name_ancillary(None), record.ancillary))
     row |= {"llf": record.log_likelihood, **record.scores, **path.textbook_criteria(step)}
     if path.validation is not None:
         row |= {"cv": path.validation.loss[step], "cv_se": path.validation.se[step]}
@@ -88,8 +114,13 @@ def _facts(path: Path, step: int, criterion: str) -> Iterator[tuple[str, str]]:
     yield "Formula", textwrap.shorten(metadata.formula[:1000], 160, placeholder=" ...")
     data = f"{counted(metadata.nobs, 'row')}, {metadata.family}"
     if metadata.classes:
-        data += f"; the event is {metadata.classes[-1]!r}"
+        data += f"; {path.family.describe_classes(metadata.classes)}"
     data += path.family.describe_sample(metadata.n)
+    if strata := path.coding.strata:
+        data += f" in {len(strata.levels or ()):,} strata"
+    for option in ("power", "ties"):
+        if metadata.options.get(option, default := getattr(Response, option)) != default:
+            data += f"; {option} {metadata.options[option]}"
     yield "Data", data + ("; weighted" if metadata.options.get("weights") else "")
     if metadata.groups:
         yield "Groups", f"{metadata.groups:,}, with a correlation of {record.correlation:.2f} within them"
@@ -121,33 +152,41 @@ def _nested(terms: Sequence[Term], selected: Sequence[Term]) -> Iterator[Term]:
 
 
 def _coefficient_rows(path: Path, step: int) -> list[list[str]]:
-    selected = path.steps[step].terms
-    terms = in_order(with_ancestors(selected))
-    table = tidy(path, step)
-    at_means = (model := path.model(step)).straightened().params(model.means).reindex(model.names).to_numpy()
-    has_children = {parent for term in terms for parent in parents(term)}
-    ratio = [name for name in table.columns if name.endswith("_ratio")]
-    values = table[["estimate", *ratio, "standardised"]].to_numpy()
-    header = [
-        "",
-        "Estimate",
-        *(name.replace("_", " ").capitalize() for name in ratio),
-        "Standardised",
-        "At means",
+    model, family, classes = path.model(step), path.family, path.metadata.classes
+    ratio = [f"{family.ratio.capitalize()} ratio"] if family.ratio else []
+    rows = [["", "Estimate", *ratio, "Standardised", "At means"]]
+    blanks = [""] * (len(rows[0]) - 2)
+    for k, part in enumerate(model.parts()):
+        if family.has_parts and classes:
+            rows.append([f"{classes[k + 1]} against {classes[0]}", "", *blanks])
+        rows += [["  " * family.has_parts + name, *cells] for name, *cells in _rows_of(part, len(blanks))]
+    rows += [
+        [name, f"{value:.5g}", *blanks]
+        for name, value in zip(family.name_ancillary(classes), model.ancillary)
     ]
-    first = int(path.family.has_intercept)
-    rows = [header, *[["Intercept", f"{values[0, 0]:.5g}", *[""] * (len(header) - 2)] for _ in range(first)]]
-    for term in _nested(terms, selected):
-        mark = " *" * (term in has_children) + " (implied)" * (term not in selected)
+    return rows if any(row[-1] for row in rows[1:]) else [row[:-1] for row in rows]
+
+
+def _rows_of(model: Model, further: int) -> Iterator[list[str]]:
+    """The rows of one linear predictor, with so many `further` cells after the estimate."""
+    table, first = _tidy(model), int(model.family.has_intercept)
+    values = table[["estimate", *(name for name in table.columns if name.endswith("_ratio"))]].to_numpy()
+    if first:
+        yield ["Intercept", f"{values[0, 0]:.5g}", *[""] * further]
+    for term in _nested(list(model.places), model.terms):
         if isinstance(term, Curve):
-            name, size = f"  {path.coding.label(term)}, {term.df} df", np.linalg.norm(model.by_term[term])
-            rows.append([name, *[""] * (len(header) - 3), f"{size:.3g}", ""])
+            name, size = f"  {model.coding.label(term)}, {term.df} df", np.linalg.norm(model.by_term[term])
+            yield [name, *[""] * (further - 1), f"{size:.3g}", ""]
             continue
         for i in np.add(model.places[term], first):
-            slope = f"{at_means[i]:.5g}" if term in has_children else ""
-            name = "  " * (len(term) - 1) + table["term"].iat[i] + mark
-            rows.append([name, *(f"{value:.5g}" for value in values[i, :-1]), f"{values[i, -1]:.3g}", slope])
-    return rows if has_children else [row[:-1] for row in rows]
+            row = table.iloc[i]
+            mark = " *" * bool(row.depends_on_coding) + " (implied)" * (term not in model.terms)
+            yield [
+                "  " * (len(term) - 1) + row.term + mark,
+                *(f"{value:.5g}" for value in values[i]),
+                f"{row.standardised:.3g}",
+                f"{row.at_means:.5g}" if row.depends_on_coding else "",
+            ]
 
 
 def _notes(path: Path, step: int) -> Iterator[str]:

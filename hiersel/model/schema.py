@@ -13,6 +13,7 @@ from hiersel.columns.basis import Basis
 from hiersel.data.variables import Variable
 from hiersel.errors import HierselError
 from hiersel.families import FAMILIES
+from hiersel.families.base import Baseline
 from hiersel.formula.expansion import MAX_ORDER
 from hiersel.formula.expressions import Expression, Functions, parse_expression
 from hiersel.formula.syntax import Source, label_of, parse_response
@@ -104,6 +105,7 @@ def write_path(path: Path, step: int, criterion: str) -> Json:
         "patterns": sorted(path.graph.patterns),
         "variables": [[j, _write_variable(variable)] for j, variable in coding.variables.items()],
         "offsets": list(map(_write_variable, coding.offsets)),
+        "strata": coding.strata and _write_variable(coding.strata),
         "bases": [[_write_term(term), basis.centre, basis.whitening] for term, basis in coding.bases.items()],
         "quantiles": list(coding.quantiles.items()),
         "centres": [[_write_term(term), values] for term, values in coding.centres.items()],
@@ -124,17 +126,23 @@ def read_path(model: Json, functions: Functions) -> Path:
     metadata, coding = _read_search(model["search"], functions), _read_coding(model, functions)
     graph = _read_graph(model, metadata)
     require(all(j in range(len(graph.classes)) for j in coding.variables), "a variable is not in its graph")
-    path = Path([_read_step(step, coding) for step in model["steps"]], coding, graph, metadata)
+    path = Path([_read_step(step, coding, metadata) for step in model["steps"]], coding, graph, metadata)
     if saved := model["validation"]:
         loss, se = np.reshape([_infinite(saved["loss"]), _infinite(saved["se"])], (2, len(path)))
         path = replace(path, validation=Validation(loss, se, int(saved["folds"])))
     if model["extent"]:
-        root = np.array(model["extent"], dtype=float).reshape(-1, len(path.steps[model["step"]].coefs))
+        root = np.array(model["extent"], dtype=float).reshape(
+            -1, len(path.model(model["step"]).parts()[0].coefs)
+        )
         path.extents[model["step"]] = Extent(root)
     if saved := model["baseline"]:
         times = np.array(saved["times"], dtype=float)
+        strata = np.array(saved["strata"] or [0] * len(times), dtype=np.intp).reshape(times.shape)
         path = replace(
-            path, baselines={i: (times, np.reshape(each, len(times))) for i, each in saved["log_hazards"]}
+            path,
+            baselines={
+                i: Baseline(strata, times, np.reshape(each, len(times))) for i, each in saved["log_hazards"]
+            },
         )
     return path
 
@@ -151,7 +159,9 @@ def _read_search(saved: Json, functions: Functions) -> Metadata:
     return Metadata(
         **plain,
         response=label_of(response),
-        response_code=response_code(response if is_safe else label_of(response), classes),
+        response_code=response_code(
+            response if is_safe else label_of(response), classes, FAMILIES[plain["family"]]
+        ),
         classes=classes,
         offered=_list(saved["offered"], int),
         forced=tuple(map(_read_term, saved["forced"])),
@@ -194,11 +204,13 @@ def _read_coding(model: Json, functions: Functions) -> Coding:
     knots = {_read_term(term): np.array(values, dtype=float) for term, values in model["knots"]}
     curves = [term for term in bases if isinstance(term, Curve)]
     require(all(knots[term].shape == (term.df + 1,) for term in curves), "a curve lacks its knots")
+    strata = model["strata"] and _read_variable(model["strata"])
+    every = (*variables.values(), *offsets, *filter(None, [strata]))
     return Coding(
         variables,
         bases,
         offsets,
-        find_functions([variable.source for variable in (*variables.values(), *offsets)], functions),
+        find_functions([variable.source for variable in every], functions),
         {j: np.array(values, dtype=float) for j, values in model["quantiles"]},
         {_read_term(term): np.array(values, dtype=float) for term, values in model["centres"]},
         knots,
@@ -212,6 +224,7 @@ def _read_coding(model: Json, functions: Functions) -> Coding:
             )
             for t, cells in model["empty"]
         },
+        strata,
     )
 
 
@@ -246,11 +259,14 @@ def _write_step(step: Step) -> Json:
     }
 
 
-def _read_step(saved: Json, coding: Coding) -> Step:
-    terms = tuple(map(_read_term, saved["terms"]))
+def _read_step(saved: Json, coding: Coding, metadata: Metadata) -> Step:
+    terms, family = tuple(map(_read_term, saved["terms"])), FAMILIES[metadata.family]
+    predictors = len(metadata.classes or ()) - 1 if family.has_parts else 1
+    further = predictors if family.has_parts else len(family.name_ancillary(metadata.classes))
+    require(len(saved["ancillary"]) == further, "a step lacks its family's further parameters")
     return Step(
         terms,
-        np.array(saved["coefs"], dtype=float).reshape(sum(coding.bases[term].rank for term in terms)),
+        np.array(saved["coefs"], dtype=float).reshape(predictors * sum(coding.bases[t].rank for t in terms)),
         scores=dict(
             zip(INFORMATION_CRITERIA, _infinite(saved["scores"][name] for name in INFORMATION_CRITERIA))
         ),
@@ -266,9 +282,11 @@ def _write_baseline(path: Path, step: int) -> Json | None:
     if path.training is None:
         known = dict(path.baselines)
     else:
-        is_small = len(path.baseline(step)[0]) * len(path) <= MAX_BASELINE_CELLS
+        is_small = len(path.baseline(step).times) * len(path) <= MAX_BASELINE_CELLS
         known = {i: path.baseline(i) for i in (range(len(path)) if is_small else [step])}
+    first = next(iter(known.values()))
     return {
-        "times": next(iter(known.values()))[0],
-        "log_hazards": [[i, each[1]] for i, each in known.items()],
+        "strata": first.strata if path.coding.strata else None,
+        "times": first.times,
+        "log_hazards": [[i, each.log_hazard] for i, each in known.items()],
     }

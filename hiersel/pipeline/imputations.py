@@ -68,11 +68,12 @@ def _fit(
     )
     estimate, step = fit_columns(sample.family, columns)
     basis, misfit = estimate.problem.design.basis((0,)), problem.family.misfit(estimate.deviance)
-    coefs = step.coefs @ basis.whitening
-    scores = problem.criteria().scores(misfit, frozenset(terms), step.rank)
-    return replace(
-        step, coefs=coefs[1:], intercept=step.intercept - float(coefs @ basis.centre), scores=scores
-    )
+    scores, m = problem.criteria().scores(misfit, frozenset(terms), step.rank), sample.family.predictors
+    coefs = step.coefs @ sample.family.lifted(basis.whitening)
+    shift = basis.centre @ coefs.reshape(-1, m)
+    if sample.family.has_parts:
+        return replace(step, coefs=coefs[m:], ancillary=tuple(step.ancillary - shift), scores=scores)
+    return replace(step, coefs=coefs[1:], intercept=step.intercept - shift.item(), scores=scores)
 
 
 def _mean(step: Step, fits: Sequence[Step]) -> Step:
@@ -81,5 +82,6 @@ def _mean(step: Step, fits: Sequence[Step]) -> Step:
     return replace(
         step,
         scores={name: float(np.mean([fit.scores[name] for fit in fits])) for name in step.scores},
+        ancillary=tuple(np.mean([fit.ancillary for fit in fits], axis=0).tolist()),
         **means,
     )

@@ -238,6 +238,11 @@ def _convex(sample: Sample, options: Options) -> Method:
     from hiersel.search.convex.path import convex_path  # loads numba
 
     check_choice("hierarchy", options["hierarchy"], ("strong", "weak"))
+    if sample.family.has_parts:
+        raise HierselError(
+            f"The convex method is defined for one linear predictor, and a {sample.family.name} response has "
+            "several. Use hiersel.forward or hiersel.lasso."
+        )
     if term := next(sample.specification.graph.terms(3), None):
         raise HierselError(
             "The convex method fits main effects and products of two, but the formula has terms of order "

@@ -38,10 +38,10 @@ def check_stray_rows(request: Request, fit: BaseFit) -> None:
 def _stray_rows(request: Request, fit: BaseFit) -> Ints:
     """Those in the predictors, in the response and in the residuals."""
     family, policy, found = request.sample.family, request.policy, fit.path.rows("This").stray
-    eta = fit.predict(type="link").to_numpy() - family.origin - family.offset
+    eta = fit.model.link(fit.path.rows("This").standard, len(request.sample)) - family.origin
     if not family.is_unbounded or family.is_exact(family.deviance(eta)):
         return np.unique(found)
-    g, h = family.slopes(eta)
+    g, h = family.slopes(eta)[0], family.variances(eta)
     for values, share in (
         (family.y.copy(), policy.stray_share),
         (g / np.sqrt(h * family.repeats), policy.stray_share / 2),

@@ -189,7 +189,8 @@ def assemble(request: Request, prepared: Prepared, found: Trace) -> Path:
     coding = Coding(
         variables, bases, sample.offsets, specification.functions, quantiles, {}, knots, pooled, empty
     )
-    if not problem.family.has_intercept:
+    coding = replace(coding, strata=sample.strata)
+    if "survival" in problem.family.predictions:
         raw = {j: bases[j,].restore(standard[j]) for j in used}
         centres = {
             term: coding.raw_columns(term, raw) @ design.share for term in in_order(with_ancestors(terms))
@@ -254,7 +255,7 @@ def _metadata(
         sample.family.name,
         specification.hierarchy,
         response.label,
-        response_code(response.source, classes),
+        response_code(response.source, classes, type(sample.family)),
         classes,
         int(sample.family.rows),
         problem.family.n,

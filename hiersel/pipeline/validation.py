@@ -80,7 +80,7 @@ def held_out_losses(sample: Sample, held: Ints, path: Path, steps: Sequence[int]
             steps, path.coding.standard(variables, sample.table.take(rows), lenient=True), len(rows)
         )
 
-    return sample.family.held_out_losses(links_of, held)
+    return sample.family.held_out_losses(links_of, held, [path.steps[i].ancillary for i in steps])
 
 
 def pool_losses(sample: Sample, folds: Sequence[Ints], losses: Floats) -> tuple[Floats, Floats]:

@@ -80,7 +80,7 @@ class Splitter:
         request, sample = self.request, self.request.sample
         yield "Formula", textwrap.shorten(sample.specification.formula[:1000], 160, placeholder=" ...")
         groups = f" in {counted(int(self.units.max()) + 1, 'group')}" if self.is_grouped else ""
-        event = f"; the event is {sample.response.classes[-1]!r}" if sample.response.classes else ""
+        event = f"; {sample.family.describe_classes(classes)}" if (classes := sample.response.classes) else ""
         yield "Data", f"{counted(len(sample), 'row')}{groups}, {sample.family.name}{event}"
         yield "Search", f"{request.title}, by {request.criterion.upper()}"
 

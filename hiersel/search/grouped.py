@@ -49,7 +49,7 @@ def _fit(problem: Problem, model: TermSet, eta: Floats) -> tuple[RandomIntercept
     family, groups, X = problem.family, problem.family.groups, refit(problem, model).whitened()
     assert groups is not None
     for _ in range(MAX_ITERATIONS):
-        g, h = family.slopes(eta)
+        g, h = family.slopes(eta)[0], family.variances(eta)
         working = _Working.of(family, groups, np.vstack([X, eta + g / np.maximum(h, 1e-8 * h.mean())]), h)
         ridge = working.best_ridge()
         step = working.fitted(ridge) - eta

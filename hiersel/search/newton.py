@@ -36,7 +36,8 @@ def newton(
     family: Family, X: Floats, coefs: Floats, intercept: float, penalty: Penalty | None = None
 ) -> Optimum:
     """Minimise the deviance over the columns X, halving a step that does not lower it."""
-    eta, total, unit = coefs @ X + intercept, family.total, family.overdispersion * family.total / family.rows
+    eta = family.linear(coefs, X) + intercept
+    total, unit = family.total, family.overdispersion * family.total / family.rows
 
     def objective(eta: Floats, coefs: Floats) -> float:
         return family.deviance(eta) + (2 * total * penalty.value(coefs) if penalty else 0)
@@ -54,8 +55,8 @@ def newton(
             target = coefs + root @ local.slope @ root
         step = target - coefs
         shift = local.shift - float(local.centre @ step) if family.has_intercept else 0.0
-        change = step @ X + shift
-        reach, promised, size = np.abs(change).max(), float(local.g @ change), 1.0
+        change = family.linear(step, X) + shift
+        reach, promised, size = np.abs(change).max(), float(np.vdot(local.g, change)), 1.0
         # Under separation each step moves some rows by about one, however little it gains.
         if not penalty and reach > 0.5 and (promised < 1e-7 * unit or family.is_exact(value)):
             return Optimum(coefs, intercept, eta, root, step, True)

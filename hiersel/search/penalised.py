@@ -26,18 +26,24 @@ class Solution:
 
     @classmethod
     def of(cls, estimate: Estimate) -> "Solution":
-        coefs = np.zeros(len(estimate.problem.store))
-        coefs[estimate.slots] = estimate.coefs
+        coefs = np.zeros(len(store := estimate.problem.store) * estimate.problem.family.predictors)
+        coefs[store.places(estimate.slots)] = estimate.coefs
         return cls(estimate.problem, coefs, estimate.intercept)
 
     @cached_property
     def eta(self) -> Floats:
-        return self.coefs @ self.problem.store.values[: len(self.coefs)] + self.intercept
+        family = self.problem.family
+        columns = self.problem.store.values[: len(self.coefs) // family.predictors]
+        return family.linear(self.coefs, columns) + self.intercept
 
     @cached_property
     def gradient(self) -> Floats:
-        """g such that a column's product with it is minus the derivative of the loss in its coefficient."""
-        return self.problem.family.slopes(self.eta)[0] / self.problem.family.total
+        """g such that a column's product with it is minus the derivative of the loss in its coefficient.
+
+        For several linear predictors, the root mean square of those products is the derivative's length.
+        """
+        family = self.problem.family
+        return family.slopes(self.eta)[0] * (family.predictors**0.5 / family.total)
 
     @cached_property
     def deviance(self) -> float:
@@ -45,13 +51,15 @@ class Solution:
 
     def padded(self) -> Floats:
         """The coefficients, with zeros for the columns that the store has gained."""
-        return np.concatenate([self.coefs, np.zeros(len(self.problem.store) - len(self.coefs))])
+        size = len(self.problem.store) * self.problem.family.predictors
+        return np.concatenate([self.coefs, np.zeros(size - len(self.coefs))])
 
     def step(
         self, terms: Sequence[Term], criteria: Criteria, scored: Estimate | None, **details: Any
     ) -> Step:
         """The step with these coefficients. Its scores are those of a refit, if one is given."""
-        family, coefs = self.problem.family, self.padded()[self.problem.store.slots(terms)[0]]
+        family, store = self.problem.family, self.problem.store
+        coefs = self.padded()[store.places(store.slots(terms)[0])]
         rank = len(coefs) if scored is None else scored.rank
         misfit = family.misfit(self.deviance) if scored is None else scored.misfit
         return Step.of(
@@ -60,6 +68,7 @@ class Solution:
             scores=criteria.scores(misfit, frozenset(terms), rank),
             dispersion=family.dispersion(self.deviance, self.eta, rank),
             refitted=False,
+            ancillary=family.ancillary(self.eta),
             converged=self.converged,
             **details,
         )

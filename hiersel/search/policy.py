@@ -22,6 +22,10 @@ class Policy:
     events_per_column: float = 5.0
     """That model has every term on offer only if it leaves so many events, over the dispersion, for each."""
 
+    prior_spread: float = 5.0
+    """Under separation, a family without Firth's fit has a normal prior of this spread on each orthonormal
+    column's coefficient."""
+
     # Curves
     curve_dfs: tuple[int, ...] = (3, 6, 12, 24, 48)
     """The degrees of freedom of a variable's natural splines, its line included."""

@@ -91,13 +91,15 @@ class Pool:
         shared = estimate.whitening @ cross
         left = self.variances - np.einsum("ij,ij->j", shared, shared)
         first, widths = self.starts[chosen], self.widths[chosen]
-        falls, ranks = explained(left[first, None, None], slopes[first, None])
+        slopes = np.atleast_2d(slopes)
+        falls, ranks = explained(left[first, None, None], np.linalg.norm(slopes[:, first], axis=0)[:, None])
         for width in np.unique(widths[widths > 1]).tolist():
             at = first[widths == width, None] + np.arange(width)
             parts = shared.T[at]
-            falls[widths == width], ranks[widths == width] = explained(
-                self._covariances(at[:, 0].tolist(), width) - parts @ parts.transpose(0, 2, 1), slopes[at]
-            )
+            blocks = self._covariances(at[:, 0].tolist(), width) - parts @ parts.transpose(0, 2, 1)
+            each = [explained(blocks, own[at]) for own in slopes]
+            falls[widths == width], ranks[widths == width] = sum(fall for fall, _ in each), each[0][1]
+        ranks *= family.predictors
         values = np.where(ranks > 0, estimate.misfit_change(-falls) + ranks * per_column, np.inf)
         worst = np.partition(values, min(count, len(values)) - 1)[min(count, len(values)) - 1]
         top = np.flatnonzero((values <= worst + 1e-7) & (ranks > 0))

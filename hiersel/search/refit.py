@@ -11,12 +11,13 @@ from hiersel.search.algebra import inverse_root
 from hiersel.search.criteria import Criteria
 from hiersel.search.newton import newton
 from hiersel.search.problem import Problem, Step
+from hiersel.search.separation import finite_fit
 from hiersel.terms.marginality import Term, TermSet, in_order
 
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
-    """A fitted model. Its columns are the store's `slots`, with term i's from `starts[i]`.
+    """A fitted model. Its columns are the store's `slots`, and term i's `coefs` are from `starts[i]`.
 
     `whitening` makes those columns orthonormal, and `root` does so under the family's information: rootᵀ·root
     is the coefficients' covariance. Under separation all is as in the limit, and `runaway` is the direction
@@ -40,7 +41,7 @@ class Estimate:
 
     @property
     def rank(self) -> int:
-        return len(self.whitening)
+        return len(self.whitening) * self.problem.family.predictors
 
     @property
     def is_exact(self) -> bool:
@@ -56,8 +57,12 @@ class Estimate:
 
     @cached_property
     def gradient(self) -> Floats:
-        """The rows' slopes: weighted residuals."""
-        return self.problem.family.slopes(self.eta)[0] if self.tamed is None else self.tamed
+        """The rows' slopes: weighted residuals. Several predictors' are made uncorrelated and of one size."""
+        g = self.problem.family.slopes(self.eta)[0] if self.tamed is None else self.tamed
+        if g.ndim == 1:
+            return g
+        size = float(np.vdot(g, g)) / len(g) or 1.0
+        return inverse_root(g @ g.T / size + 1e-6 * np.eye(len(g))) @ g
 
     def with_tame_residuals(self) -> "Estimate":
         """The estimate whose `gradient` has its outliers clipped, for proposing terms that are not theirs."""
@@ -65,7 +70,9 @@ class Estimate:
         if family.groups:  # clipping would leave something in each group's total
             return self
         g, h = family.slopes(self.eta)
-        limits = self.problem.policy.residual_limit * np.sqrt(h * family.repeats * self.noise)
+        limits = self.problem.policy.residual_limit * np.sqrt(
+            family.variances(self.eta) * family.repeats * self.noise
+        )
         g = np.clip(g, -limits, limits)
         g -= h * g.sum() / h.sum()
         moved = self.problem.store.combine(self.slots, self.root @ (values @ g)[self.slots] @ self.root)
@@ -101,7 +108,7 @@ def refit(problem: Problem, model: TermSet, near: Estimate | None = None) -> Est
     whitening = inverse_root(store.gram.take(slots, axis=0).take(slots, axis=1))
     if len(whitening) < len(slots) and len(problem.forced) > 1:  # no search would add such a column
         whitening = _rescued(problem, slots, whitening)
-    columns = problem, model, terms, slots, starts, whitening
+    columns = problem, model, terms, slots, starts * family.predictors, whitening
     if family.is_quadratic:
         parts = whitening @ store.response[slots]
         coefs, deviance = parts @ whitening, family.null_deviance - family.total * float(parts @ parts)
@@ -113,17 +120,15 @@ def refit(problem: Problem, model: TermSet, near: Estimate | None = None) -> Est
             deviance = family.deviance(store.combine(slots, coefs))
         return Estimate(*columns, whitening / family.total**0.5, coefs, 0.0, deviance)
 
-    X, guesses = whitening @ store.values[slots], [(np.zeros(len(whitening)), family.start())]
+    X, lifted = whitening @ store.values[slots], family.lifted(whitening)
+    guesses = [(np.zeros(len(lifted)), family.start())]
     if near is not None and near.runaway is None:
         share = problem.design.share
-        guesses.append((X @ (family.net(near.eta) * share), float(near.eta @ share)))
-    fit = newton(family, X, *min(guesses, key=lambda start: family.deviance(start[0] @ X + start[1])))
-    deviance = family.deviance(fit.eta)
-    runaway = None if fit.runaway is None else fit.runaway @ whitening
-    return Estimate(
-        *columns, fit.root @ whitening, fit.coefs @ whitening, fit.intercept, deviance, fit.eta, runaway,
-        fit.converged,
-    )  # fmt: skip
+        guesses.append(((X @ (family.net(near.eta) * share).T).ravel(), float(np.mean(near.eta @ share))))
+    fit = newton(family, X, *min(guesses, key=lambda at: family.deviance(family.linear(at[0], X) + at[1])))
+    deviance, runaway = family.deviance(fit.eta), None if fit.runaway is None else fit.runaway @ lifted
+    root, coefs = fit.root @ lifted, fit.coefs @ lifted
+    return Estimate(*columns, root, coefs, fit.intercept, deviance, fit.eta, runaway, fit.converged)
 
 
 def _rescued(problem: Problem, slots: Ints, whitening: Floats) -> Floats:
@@ -137,35 +142,15 @@ def _rescued(problem: Problem, slots: Ints, whitening: Floats) -> Floats:
     return np.vstack([whitening, inverse_root((columns * share) @ columns.T, 1e-14) @ directions])
 
 
-def _firth(estimate: Estimate) -> tuple[Floats, float, float]:
-    """Coefficients, intercept and deviance under Jeffreys' prior, which keeps them finite."""
-    from scipy.optimize import minimize
-
-    family = estimate.problem.family
-    X = estimate.whitened()
-
-    def objective(point: Floats) -> tuple[float, Floats]:
-        eta = point[1:] @ X + point[0]
-        local = family.quadratic(X, eta)
-        values, vectors = np.linalg.eigh(local.information)
-        values = np.maximum(values, 1e-12 * values.max(initial=0) + 1e-200)
-        whitened = (vectors / np.sqrt(values)).T @ (X - local.centre[:, None])
-        g = local.g + family.firth(whitened, eta, local.h)
-        log_det = np.log(values).sum() + family.has_intercept * np.log(local.h.sum())
-        return (family.deviance(eta) - log_det) / 2, -np.append(family.has_intercept * g.sum(), X @ g)
-
-    start = np.append(family.start(), np.zeros(len(X)))
-    options = {"ftol": 1e-15, "gtol": 1e-8, "maxcor": 50, "maxiter": 1000}
-    point = minimize(objective, start, jac=True, method="L-BFGS-B", options=options).x
-    return point[1:] @ estimate.whitening, float(point[0]), family.deviance(point[1:] @ X + point[0])
-
-
 def refitted_step(estimate: Estimate, criteria: Criteria, **details: Any) -> Step:
-    """The step of an unpenalised fit. A separated model is scored by its limit, with Firth's coefficients."""
+    """The step of an unpenalised fit. A separated model is scored by its limit, with finite coefficients."""
     family = estimate.problem.family
     coefs, intercept, deviance, separated = estimate.coefs, estimate.intercept, estimate.deviance, []
+    eta = estimate.linear
     if estimate.runaway is not None:
-        coefs, intercept, deviance = _firth(estimate)
+        coefs, intercept = finite_fit(family, X := estimate.whitened(), estimate.problem.policy.prior_spread)
+        eta, coefs = family.linear(coefs, X) + intercept, coefs @ family.lifted(estimate.whitening)
+        deviance = family.deviance(eta)
         growth = sum_by_block(estimate.runaway**2, estimate.starts)
         separated = [estimate.terms[i] for i in np.argsort(-growth) if growth[i] > 0.1 * growth.max()]
     return Step.of(
@@ -174,6 +159,7 @@ def refitted_step(estimate: Estimate, criteria: Criteria, **details: Any) -> Ste
         scores=criteria.scores(estimate.misfit, estimate.model, estimate.rank),
         dispersion=estimate.dispersion,
         separated=tuple(separated),
+        ancillary=() if eta is None else family.ancillary(eta),
         converged=estimate.converged,
         **details,
     )

@@ -87,7 +87,7 @@ class _Descent:
         """Descend from the model with all these terms, and return whether the rows allow one so large."""
         problem, start = self.problem, self.start
         model = without(start.model.union(self._new(terms)), (), problem.hierarchy)
-        width = sum(problem.design.basis(term).rank for term in model)
+        width = sum(problem.design.basis(term).rank for term in model) * problem.family.predictors
         if not terms or width > (
             problem.family.n - 2 if problem.family.is_quadratic else problem.family.n / 5
         ):

@@ -62,6 +62,12 @@ class Store:
 
     def combine(self, slots: Ints, coefs: Floats) -> Floats:
         """Some columns times their coefficients, without copying the columns."""
-        full = np.zeros(slots.max(initial=-1) + 1)
-        full[slots] = coefs
-        return full @ self._buffer[: len(full)]
+        count = slots.max(initial=-1) + 1
+        full = np.zeros(count * self.family.predictors)
+        full[self.places(slots)] = coefs
+        return self.family.linear(full, self._buffer[:count])
+
+    def places(self, slots: Ints) -> Ints:
+        """Where some columns' coefficients are. A column has one for each linear predictor."""
+        m = self.family.predictors
+        return slots if m == 1 else (m * slots[:, None] + np.arange(m)).ravel()

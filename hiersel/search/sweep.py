@@ -47,6 +47,7 @@ class Sweep:
         self.width, self.least = d, (1 if self.rank == d else 1000) / HUGE
         if self.rank < d:
             spanned = estimate.whitening / np.linalg.norm(estimate.whitening, axis=1)[:, None]
+            spanned = estimate.problem.family.lifted(spanned)
             matrix[:d, :d] -= HUGE * (np.eye(d) - spanned.T @ spanned)
 
     def copy(self) -> Self:
@@ -151,5 +152,10 @@ def _expand(estimate: Estimate, terms: list[Term], store: Store | None) -> _Expa
     root = inverse_root(information[:d, :d])
     slopes = local.slope[d:] if estimate.tamed is None else values @ estimate.tamed
     return _Expansion(
-        starts, total, root @ whitening, root @ information[:d, d:], information[d:, d:], slopes
+        starts * family.predictors,
+        total,
+        root @ family.lifted(whitening),
+        root @ information[:d, d:],
+        information[d:, d:],
+        slopes,
     )

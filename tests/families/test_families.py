@@ -27,7 +27,7 @@ def derivative(function, directions, h=1e-5):
     return np.array([(function(h * each) - function(-h * each)) / (2 * h) for each in directions])
 
 
-@pytest.mark.parametrize("name", FAMILIES)
+@pytest.mark.parametrize("name", ["gaussian", "binomial", "poisson", "cox"])
 def test_the_expansion_matches_differences_of_the_deviance(name):
     family, X, eta = set_up(name)
     local = family.quadratic(X, eta)

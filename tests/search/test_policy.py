@@ -269,6 +269,13 @@ def few_groups_do_not_vouch_for_one_of_many_columns(policy, seed):
     return not select(policy, data, "y ~ .", groups=ids).terms
 
 
+@fails_with(prior_spread=0.05)
+def separated_classes_are_predicted(policy, seed):
+    X = np.random.default_rng(seed).normal(size=(60, 1))
+    fit = select(policy, frame(X, np.digitize(X[:, 0], [-0.5, 0.5])), "y ~ .", family="ordinal")
+    return fit.predict().max(axis=1).mean() > 0.8
+
+
 @cache
 def share_right(case, policy):
     with warnings.catch_warnings(action="ignore"):

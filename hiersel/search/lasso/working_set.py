@@ -80,7 +80,8 @@ class WorkingSet:
             weights = self._held_weights()
             levels = weights * lam if lam else np.where(weights < np.inf, 0, np.inf)
             factor = self.factor if self.problem.family.is_quadratic else None
-            penalty = GroupPenalty(self.penalty, store.starts, levels, tolerance, factor)
+            starts = store.starts * self.problem.family.predictors
+            penalty = GroupPenalty(self.penalty, starts, levels, tolerance, factor)
             self.solution = minimise(self.solution, penalty)
             if following is None:
                 break
