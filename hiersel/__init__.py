@@ -15,6 +15,7 @@ _MODULES = ("r", "sklearn")
 _HOMES = {
     "compare": "resampling.comparison",
     "infer": "resampling.inference",
+    "modifiers": "resampling.modifiers",
     "stability": "resampling.stability",
     "term_graph": "diagnostics.graph",
 }

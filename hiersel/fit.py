@@ -2,13 +2,15 @@
 
 import os
 import pathlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import pandas as pd
+
 from hiersel.errors import HierselError, check_choice, warn
 from hiersel.formula.expressions import Functions
-from hiersel.model import report, saving
+from hiersel.model import contrasts, report, saving
 from hiersel.model.fit import BaseFit
 from hiersel.model.path import Path
 from hiersel.pipeline.restoring import with_rows
@@ -65,6 +67,70 @@ class Fit(BaseFit):
                 )
             path = replace(path, validation=cross_validate(self._request, path))
         return Fit.chosen(path, criterion, self._request)
+
+    def effects(
+        self,
+        variable: str,
+        by: str | Sequence[str] | None = None,
+        at: Mapping[str, Any] | None = None,
+        *,
+        versus: Any = None,
+        scale: str = "link",
+        data: Any = None,
+    ) -> pd.DataFrame:
+        """The slope of a number, or the contrasts of a factor's levels with its first.
+
+        Whatever `by` and `at` do not set is averaged over the rows. Selection invalidates intervals, so there
+        are none: the result of `hiersel.infer` has the same method, with them.
+
+        Parameters
+        ----------
+        variable
+            A column's name. Every term that reads the column counts, such as its curve or ``log(x)``.
+        by
+            One or more columns, each to be set at its levels, or at its 10th, 50th and 90th percentiles.
+        at
+            The values to set some columns at, such as ``{"age": [40, 60]}``. The variable may be among them.
+        versus
+            The level to compare with. For a number, a value to compare those in `at` with.
+        scale
+            "link"; "ratio" for odds, rate or hazard ratios; or "response" for differences in the mean.
+        data
+            The rows to average over. By default, the training rows with their weights.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A row per effect: the columns that were set, the `contrast`, and its `estimate`.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> data, truth = hiersel.simulate.quadratic(2000, 5, {"x1": 2, "x2": 1, "x1:x2": 2}, seed=1)
+        >>> hiersel.forward("y ~ .^2", data).effects("x1", at={"x2": [0, 1]}).round()
+           x2 contrast  estimate
+        0   0    slope       2.0
+        1   1    slope       4.0
+        """
+        sample = self.path.training.sample if self.path.training else None
+        options = {"versus": versus, "scale": scale, "data": data, "classes": self.path.metadata.classes}
+        return contrasts.effects(self.model, sample, variable, by, at, **options)
+
+    def to_statsmodels(self) -> Any:
+        """The same model as a fitted statsmodels result, on the same rows, weights and bases.
+
+        Its p-values and intervals ignore the selection: see `hiersel.infer`.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> data, truth = hiersel.simulate.quadratic(200, 20, {"x1": 2, "x2": 1, "x1:x2": 2}, seed=1)
+        >>> hiersel.forward("y ~ .^2", data).to_statsmodels().params.index.tolist()
+        ['Intercept', 'x1', 'x2', 'x1:x2']
+        """
+        from hiersel.model.export import to_statsmodels
+
+        return to_statsmodels(self)
 
     # The diagnostics and the explorer load on first use.
 

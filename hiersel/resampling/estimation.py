@@ -1,79 +1,226 @@
-"""A given model, fitted on rows that had no part in choosing it, with its estimates and tests."""
+"""A given model, fitted without penalty, with its estimates, their errors and its tests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
+from scipy.special import stdtr, stdtrit
 
 from hiersel.arrays import Floats, Ints
 from hiersel.columns.basis import Basis, standardise
-from hiersel.columns.curves import place_knots
+from hiersel.columns.curves import curve_block, place_knots
 from hiersel.data.sample import Sample
 from hiersel.data.variables import Variable
-from hiersel.model.coding import Coding
+from hiersel.families import Family
+from hiersel.formula.dates import as_days
+from hiersel.formula.syntax import columns_of
+from hiersel.model.coding import QUANTILES, Coding
+from hiersel.model.contrasts import Question, Rows
 from hiersel.model.model import Model
 from hiersel.pipeline.estimating import fit_columns
-from hiersel.resampling.sandwich import UNTESTABLE, Sandwich, Test, orthogonal_part
+from hiersel.resampling.sandwich import Sandwich, Test, orthogonal_part
 from hiersel.search.algebra import inverse_root
 from hiersel.terms.marginality import Curve, Term, variables_in
 
 
-class Coefficient(NamedTuple):
-    """One raw column's. All is NaN if the rows cannot both estimate it and show its noise."""
+class Estimates(NamedTuple):
+    """Some quantities. All of one is NaN if the rows cannot both estimate it and show its noise."""
 
-    name: str
-    estimate: float
-    std_error: float
-    test: Test
+    values: Floats
+    variances: Floats
+    error_df: Floats
+
+    def columns(self, level: float) -> dict[str, Floats]:
+        """As the columns of a table."""
+        errors = np.sqrt(self.variances)
+        margins = errors * stdtrit(self.error_df, (1 + level) / 2)
+        return {
+            "estimate": self.values,
+            "std_error": errors,
+            "conf_low": self.values - margins,
+            "conf_high": self.values + margins,
+            "error_df": self.error_df,
+            "p_value": 2 * stdtr(self.error_df, -np.abs(self.values / errors)),
+        }
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
-    """A model in coordinates of unit information, where the coefficients are `coefs`.
+class Regression:
+    """The fit of some columns, also in coordinates of unit information, where the coefficients are `turned`.
 
-    A contrast l of the centred columns' coefficients is `l @ to_coefs` there, if it is orthogonal to
-    `aliased`. The rows of `to_raw` are the contrasts that give the coefficients on the data's own scale.
+    A contrast l of `coefs` is `l @ to_turned` there, if it is orthogonal to `aliased`. The link where the
+    columns are at `centre` has the last coordinate to itself, and `spread` is its standard error in those.
     """
 
-    coding: Coding
-    columns_of: Mapping[Term, range]
-    to_raw: Floats
-    aliased: Floats
-    to_coefs: Floats
     coefs: Floats
+    intercept: float
+    eta: Floats
+    centre: Floats
+    spread: float
+    aliased: Floats
+    to_turned: Floats
+    turned: Floats
     sandwich: Sandwich
     is_separated: bool
     converged: bool
 
-    def _test(self, contrasts: Floats) -> Test:
-        return self.sandwich.test(orthogonal_part(contrasts, self.aliased) @ self.to_coefs, self.coefs)
+    @classmethod
+    def of(cls, family: Family, columns: Floats, units: Ints) -> "Regression":
+        """`units` number the rows' groups."""
+        fit, step = fit_columns(family, columns)
+        basis, X = fit.problem.design.basis((0,)), fit.problem.design.columns.block(0)
+        eta = step.coefs @ X + (step.intercept - family.origin)
+
+        local = family.quadratic(X, eta)
+        root = inverse_root(local.information, 1e-13 * local.information.max(initial=0))
+        whitened, spread = root @ (X - local.centre[:, None]), family.has_intercept * local.h.sum() ** -0.5
+        if family.has_intercept:
+            whitened = np.vstack([whitened, np.full(len(eta), spread)])
+        sandwich = Sandwich.of(*family.by_row(whitened, eta), units)
+        if np.bincount(units).max() == 1:
+            sandwich = sandwich.given_residuals(local.g, local.h)
+        if step.separated or fit.is_exact:  # residuals near zero then say nothing about the noise
+            sandwich = replace(sandwich, least=fit.dispersion if family.is_quadratic else 1)
+
+        aliased = np.zeros((0, len(columns)))
+        if len(root) < len(columns):
+            crossed = (X * fit.problem.design.share) @ (columns - basis.centre[:, None]).T
+            aliased = null_space(root @ crossed, rcond=1e-9).T
+        padding, coefs = (0, int(family.has_intercept)), step.coefs @ basis.whitening
+        return cls(
+            coefs,
+            step.intercept - float(coefs @ basis.centre),
+            eta,
+            columns @ local.h / local.h.sum(),
+            spread,
+            aliased,
+            np.pad(basis.whitening.T @ root.T, ((0, 0), padding)),
+            np.pad(root @ local.information @ step.coefs, padding),
+            sandwich,
+            bool(step.separated),
+            step.converged,
+        )
+
+    def test(self, contrasts: Floats) -> Test:
+        return self.sandwich.test(orthogonal_part(contrasts, self.aliased) @ self.to_turned, self.turned)
+
+    def turn(self, contrasts: Floats, intercepts: Floats) -> Floats:
+        """Combinations of the coefficients and the intercept, in the coordinates of unit information."""
+        turned = (contrasts - np.outer(intercepts, self.centre)) @ self.to_turned
+        turned[:, -1:] += self.spread * intercepts[:, None]
+        return turned
+
+    def estimates(
+        self, contrasts: Floats, intercepts: Floats | None = None, extra: Floats | None = None
+    ) -> Estimates:
+        """Of combinations of the coefficients and the intercept. `extra` is as for `Sandwich.each`."""
+        intercepts = np.zeros(len(contrasts)) if intercepts is None else intercepts
+        variances, df = self.sandwich.each(self.turn(contrasts, intercepts), extra)
+        centred = contrasts - np.outer(intercepts, self.centre)
+        is_aliased = np.linalg.norm(centred @ self.aliased.T, axis=1) > 1e-6 * np.linalg.norm(centred, axis=1)
+        unknown = np.where(is_aliased | np.isnan(df), np.nan, 0)
+        values = contrasts @ self.coefs + intercepts * self.intercept
+        return Estimates(values + unknown, variances + unknown, df + unknown)
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A model of a sample. Its columns are products of the `standard` variables.
+
+    The rows of `to_raw` are the contrasts that give the coefficients on the data's own scale. Only `terms`
+    are reported.
+    """
+
+    model: Model
+    terms: Sequence[Term]
+    to_raw: Floats
+    regression: Regression
+    sample: Sample
+    standard: Mapping[int, Floats]
+    units: Ints
 
     def raw(self, places: Sequence[int]) -> tuple[Floats, Floats]:
         """Some coefficients on the data's own scale, and their covariance."""
-        rows = self.to_raw[places] @ self.to_coefs
-        return rows @ self.coefs, rows @ self.sandwich.covariance @ rows.T
+        rows = self.to_raw[places] @ self.regression.to_turned
+        return rows @ self.regression.turned, rows @ self.regression.sandwich.covariance @ rows.T
 
     def places_of(self, j: int) -> list[int]:
-        return [i for term, own in self.columns_of.items() if j in term for i in own]
+        return [i for term in self.terms if j in term for i in self.model.places[term]]
 
     def test_term(self, term: Term) -> Test:
         """That all the term's coefficients are zero, on the data's own scale."""
-        return self._test(self.to_raw[self.columns_of[term]])
+        return self.regression.test(self.to_raw[self.model.places[term]])
 
     def test_variable(self, j: int) -> Test:
         """That all the terms with variable j are zero. This is one hypothesis in every coding."""
-        return self._test(np.eye(len(self.to_raw))[self.places_of(j)])
+        return self.regression.test(np.eye(len(self.to_raw))[self.places_of(j)])
 
-    def coefficients(self, term: Term) -> list[Coefficient]:
-        found = []
-        for name, contrast in zip(self.coding.column_names(term), self.to_raw[self.columns_of[term]]):
-            test, row = self._test(contrast[None]), contrast @ self.to_coefs
-            error = np.sqrt(max(row @ self.sandwich.covariance @ row, 0))
-            known = Coefficient(name, float(row @ self.coefs), float(error), test)
-            found.append(known if test.df else Coefficient(name, np.nan, np.nan, UNTESTABLE))
-        return found
+    def coefficients(self, term: Term) -> Estimates:
+        return self.regression.estimates(self.to_raw[self.model.places[term]])
+
+    def reporting(self, terms: Collection[Term]) -> "Fitted":
+        """The fit as a statement on some terms, with their parents, on average over the other variables.
+
+        The other terms are centred, so they have no part in such a coefficient. But it is then at the
+        sample's means, whose own error joins the sandwich.
+        """
+        model, fit, share = self.model, self.regression, self.sample.family.weights / self.sample.family.total
+        to_raw, drift = self.to_raw.copy(), np.zeros((len(self.to_raw), len(share)))
+        for term in set(model.terms).difference(terms):
+            to_raw[:, model.places[term]] = 0
+            coefs = model.by_term[term]
+            if isinstance(term, Curve):
+                slopes = [
+                    (term[:1], self.standard[term[0]] * (coefs @ model.coding.columns(term, self.standard)))
+                ]
+            else:
+                tensor = coefs.reshape([len(self.standard[j]) for j in term])
+                slopes = [
+                    (parent, np.moveaxis(tensor, axis, -1) @ self.standard[j])
+                    for axis, j in enumerate(term)
+                    if (parent := term[:axis] + term[axis + 1 :]) in terms
+                ]
+            for parent, slope in slopes:
+                drift[model.places[parent]] += slope.reshape(-1, len(share)) * share * (parent in terms)
+        if len(moved := np.flatnonzero(drift.any(axis=1))):
+            extra = np.linalg.pinv(fit.to_turned)[:, moved] @ _by_unit(drift[moved], self.units)
+            fit = replace(fit, sandwich=replace(fit.sandwich, influence=fit.sandwich.influence + extra.T))
+        return replace(self, terms=[t for t in model.terms if t in terms], to_raw=to_raw, regression=fit)
+
+    def link(self, standard: Mapping[int, Floats], n: int) -> Estimates:
+        """The linear predictor at some values of the standardised variables."""
+        return self.regression.estimates(self.model.columns(standard, n).T, np.ones(n))
+
+    def effects(self, question: Question, data: object = None) -> Estimates:
+        """By the delta method. An average over the sample's own rows also has their sampling error."""
+        model, rows, found = self.model, Rows.of(self.model, self.sample, data), []
+        for change in question.changes(rows):
+            each, n = rows.effect(change, question.scale), len(rows.share)
+            contrast, intercept = np.zeros(len(model.coefs)), 0.0
+            for sign, standard, offset in zip((1, -1), change.standard, change.offsets):
+                weights = sign * rows.share / change.width
+                if question.scale == "response":
+                    weights = weights * _MEAN_SLOPES[model.family.link](model.link(standard, n) + offset)
+                columns = model.columns(standard, n)
+                contrast, intercept = contrast + columns @ weights, intercept + weights.sum()
+            value = each @ rows.share
+            extra = _by_unit((each - value)[None] * rows.share, self.units) if data is None else None
+            own = self.regression.estimates(contrast[None], np.array([intercept]), extra)
+            found.append(own._replace(values=value + 0 * own.values))
+        return Estimates(*np.concatenate(found, axis=1))
+
+
+_MEAN_SLOPES: dict[str, Callable[[Floats], Floats]] = {
+    "identity": np.ones_like,
+    "log": np.exp,
+    "logit": lambda link: 0.25 / np.cosh(np.clip(link / 2, -300, 300)) ** 2,
+}
+
+
+def _by_unit(values: Floats, units: Ints) -> Floats:
+    return np.array([np.bincount(units, row) for row in values])
 
 
 def estimate(
@@ -88,48 +235,17 @@ def estimate(
     An imputation's curves have the knots of the `first`.
     """
     family = sample.family
-    coding, standard = _centred(sample, variables, terms, family.weights / family.total, first or sample)
-    blocks = [coding.columns(term, standard) for term in terms]
-    columns = np.concatenate(blocks)
-    model = Model(type(family), coding, terms, np.zeros(len(columns)), 0)
-
-    fit, step = fit_columns(family, columns)
-    design = fit.problem.design
-    X = design.columns.block(0)
-    eta = step.coefs @ X + (step.intercept - family.origin)
-
-    local = family.quadratic(X, eta)
-    root = inverse_root(local.information, 1e-13 * local.information.max(initial=0))
-    whitened = root @ (X - local.centre[:, None])
-    if family.has_intercept:
-        whitened = np.vstack([whitened, np.full(len(eta), local.h.sum() ** -0.5)])
-    sandwich = Sandwich.of(*family.by_row(whitened, eta), units)
-    if step.separated or fit.is_exact:  # residuals near zero then say nothing about the noise
-        values, vectors = np.linalg.eigh(sandwich.covariance)
-        least = fit.dispersion if family.is_quadratic else 1
-        sandwich = replace(sandwich, covariance=vectors * np.maximum(values, least) @ vectors.T)
-
-    padding = (0, int(family.has_intercept))  # no contrast involves the intercept
-    return Fitted(
-        coding,
-        model.places,
-        model.contrasts(),
-        null_space(
-            root @ (X * design.share) @ (columns - design.basis((0,)).centre[:, None]).T, rcond=1e-9
-        ).T,
-        np.pad(design.basis((0,)).whitening.T @ root.T, ((0, 0), padding)),
-        np.pad(root @ local.information @ step.coefs, padding),
-        sandwich,
-        bool(step.separated),
-        step.converged,
-    )
+    coding, standard = centred_coding(sample, variables, terms, first or sample)
+    fit = Regression.of(family, np.concatenate([coding.columns(term, standard) for term in terms]), units)
+    model = Model(type(family), coding, terms, fit.coefs, fit.intercept)
+    return Fitted(model, terms, model.contrasts(), fit, sample, standard, units)
 
 
-def _centred(
-    sample: Sample, learnt: Mapping[int, Variable], terms: Sequence[Term], share: Floats, first: Sample
+def centred_coding(
+    sample: Sample, learnt: Mapping[int, Variable], terms: Sequence[Term], first: Sample
 ) -> tuple[Coding, dict[int, Floats]]:
     """A coding that keeps every raw column, even of a level that these rows lack, and the columns in it."""
-    specification = sample.specification
+    specification, share = sample.specification, sample.family.weights / sample.family.total
     variables = {j: learnt.get(j) or Variable(specification.sources[j]) for j in variables_in(terms)}
     standard = {j: each.replay(sample.table, specification.functions) for j, each in variables.items()}
     bases: dict[Term, Basis] = {}
@@ -143,11 +259,25 @@ def _centred(
                 variables[term[0]].replay(first.table, specification.functions), return_counts=True
             )
             own = place_knots(values, counts, term.df) if len(values) > 1 else values + np.arange(term.df + 1)
-            knots[term], bases[term] = (
-                own,
-                Basis(np.zeros(term.df), np.eye(term.df)[1:]),
-            )
+            block = curve_block(z := standard[term[0]][0], bases[term[:1]].apply(own[None])[0])
+            detrending = np.column_stack([-block[1:] @ (share * z), np.eye(term.df - 1)])
+            knots[term], bases[term] = own, Basis(block @ share, detrending)
         else:
             width = int(np.prod([variables[j].width for j in term]))
             bases[term] = Basis(np.zeros(width), np.eye(width))
-    return Coding(variables, bases, (), specification.functions, {}, {}, knots), standard
+    return Coding(variables, bases, sample.offsets, specification.functions, {}, {}, knots), standard
+
+
+def with_quantiles(coding: Coding, sample: Sample) -> Coding:
+    """The coding with the quantiles that plots need."""
+    quantiles = {}
+    for j, variable in coding.variables.items():
+        if variable.is_number:
+            quantiles[j] = np.quantile(
+                variable.replay(sample.table, coding.functions), QUANTILES, method="nearest"
+            )
+        elif variable.levels is None and len(names := columns_of(variable.source)) == 1:
+            column = as_days(sample.table.column(names[0]))
+            if column.ndim == 1 and column.dtype.kind == "f":
+                quantiles[j] = np.nanquantile(column, QUANTILES)
+    return replace(coding, quantiles=quantiles)

@@ -2,120 +2,49 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtrit
 
 from hiersel.arrays import Floats, Ints
 from hiersel.data.sample import Sample
 from hiersel.errors import counted, listing, warn
 from hiersel.formula.spelling import spell_term
-from hiersel.model.printout import Printed, Section
 from hiersel.parallel.tasks import Progress, run_tasks
 from hiersel.pipeline.options import check_share
-from hiersel.resampling.estimation import Coefficient, estimate
+from hiersel.resampling.adjustment import adjust, joined
+from hiersel.resampling.findings import ESTIMATES, Fits, Inference, with_ratios
 from hiersel.resampling.rubin import Pooled
 from hiersel.resampling.sandwich import Test
 from hiersel.resampling.splitting import Splitter, read_count
-from hiersel.terms.marginality import Term, TermSet, in_order, nominal, parents, variables_in, with_ancestors
+from hiersel.terms.marginality import Term, TermSet, in_order, nominal, parents, variables_in
 
 LEAST_QUANTILE = 0.05
-MOST_SHOWN, MOST_COLUMNS_SHOWN = 60, 8
 
 Key = TypeVar("Key", Term, int)
 
-_HEADINGS = {
-    "estimate": "Estimate",
-    "std_error": "Std. error",
-    "conf_low": "Lower",
-    "conf_high": "Upper",
-    "frequency": "Frequency",
-    "df": "df",
-    "p_value": "p-value",
-}
-_ESTIMATES = ["estimate", "std_error", "conf_low", "conf_high"]
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Inference(Printed):
-    """What `infer` found.
-
-    Attributes
-    ----------
-    table
-        A row per term. From one split: `estimate`, `std_error`, `conf_low` and `conf_high` if the term has
-        one column, and the `df` and `p_value` of the test of all its columns. From many: the `frequency` with
-        which it was tested, and a `p_value` that is adjusted for all the terms.
-    variables
-        A row per variable, with the test of all its terms together. No recoding changes it.
-    coefficients
-        From one split, a row per column, named as in `Fit.params`. From many, None.
-    held_out
-        From one split, the index of the rows that gave the estimates. From many, None.
-    """
-
-    table: pd.DataFrame
-    variables: pd.DataFrame
-    coefficients: pd.DataFrame | None
-    held_out: pd.Index | None
-    parents: frozenset[str]
-    facts: Sequence[tuple[str, str]]
-    notes: Sequence[str]
-
-    def _term_rows(self) -> Iterator[list[str]]:
-        """A term of one column goes by that column's name, which has the level. A few more are listed."""
-        for term, row in self.table.head(MOST_SHOWN).iterrows():
-            own = (
-                self.table[:0]
-                if self.coefficients is None
-                else self.coefficients[self.coefficients.term == term]
-            )
-            name = own.index[0] if len(own) == 1 else term
-            yield [f"{name}{' *' * (term in self.parents)}", *_cells(row)]
-            if len(own) > MOST_COLUMNS_SHOWN:
-                yield [f"  ({len(own)} rows in .coefficients)", *[""] * len(row)]
-            elif len(own) > 1:
-                yield from ([f"  {name}", *_cells(part.reindex(row.index))] for name, part in own.iterrows())
-
-    def _sections(self) -> list[Section]:
-        title, notes = "Inference after selection, by sample splitting", list(self.notes)
-        if self.table.empty:
-            return [Section(title, list(self.facts), [[""]], notes)]
-        if (hidden := len(self.table) - MOST_SHOWN) > 0:
-            notes.insert(0, f"Not shown: {counted(hidden, 'more term')}. See .table and .variables.")
-        variables = [[str(name), *_cells(row)] for name, row in self.variables.head(MOST_SHOWN).iterrows()]
-        return [
-            Section(title, list(self.facts), [_header(self.table), *self._term_rows()], []),
-            Section(
-                "Each variable, in all its terms together", [], [_header(self.variables), *variables], notes
-            ),
-        ]
-
-
-def _header(table: pd.DataFrame) -> list[str]:
-    return ["", *(_HEADINGS[name] for name in table.columns)]
-
-
-def _cells(row: pd.Series) -> list[str]:
-    formats = {"p_value": ".2g", "frequency": ".2f", "df": ".0f"}
-    return [
-        "" if np.isnan(value) else format(value, formats.get(str(name), ".4g")) for name, value in row.items()
-    ]
-
 
 class _Split(NamedTuple):
-    """One split's model, its tests, and for a single split its coefficients and the rows that gave them."""
+    """One split's tests of what was not forced. A single split also keeps its fit."""
 
     selected: TermSet
     terms: dict[Term, Test]
     variables: dict[int, Test]
-    coefficients: dict[Term, list[Coefficient]]
-    held_out: Ints | None
+    fitted: Pooled | None = None
     is_separated: bool = False
     converged: bool = True
+
+
+class _Forced(NamedTuple):
+    """The fit to all rows, as a statement on the forced terms. `confounders` predict those."""
+
+    fitted: Pooled | None = None
+    confounders: TermSet = frozenset()
+
+    @property
+    def terms(self) -> Sequence[Term]:
+        return self.fitted.first.terms if self.fitted else ()
 
 
 def infer(
@@ -133,6 +62,9 @@ def infer(
     **options: Any,
 ) -> Inference:
     """Select a model on one part of the rows, and estimate and test it on the other.
+
+    The terms in `force` were not selected, so they are estimated on all the rows, beside whatever predicts
+    them or the response.
 
     Parameters
     ----------
@@ -157,12 +89,12 @@ def infer(
     progress
         Show a progress bar. By default one appears after two seconds.
     **options
-        The method's own, such as `family`, `criterion` or `weights`.
+        The method's own, such as `family`, `force`, `criterion` or `weights`.
 
     Returns
     -------
     Inference
-        With a `table` of terms and one of `variables`. Print it.
+        With a `table` of terms, one of `variables`, and `effects`. Print it.
 
     Examples
     --------
@@ -176,144 +108,246 @@ def infer(
     fraction, level = check_share("fraction", fraction), check_share("level", level)
     options |= {"seed": seed, "n_jobs": n_jobs, "progress": progress}
     splitter = Splitter.of(method, formula, data, groups, fraction, options)
-    if count == 1:
-        return _from_one(splitter, _split(splitter, 0, alone=True), level)
-    bar = Progress(progress, "inference", "split", count)
-    return _from_many(splitter, run_tasks(_split, splitter, range(count), n_jobs, bar))
+    selects = _has_choice(splitter)
+    forced = _forced(splitter, selects)
+    if not selects:
+        found = []
+    elif count == 1:
+        found = [_split(splitter, 0, alone=True)]
+    else:
+        found = run_tasks(
+            _split, splitter, range(count), n_jobs, Progress(progress, "inference", "split", count)
+        )
+    return _report(splitter, forced, found, level, is_single=count == 1)
+
+
+def _has_choice(splitter: Splitter) -> bool:
+    """Whether the formula offers more than is forced."""
+    specification = splitter.request.sample.specification
+    forced, factors = specification.forced, {j for j, own in splitter.variables.items() if not own.is_number}
+    free = (
+        t for t in specification.graph.terms() if t not in forced and all(t.count(j) < 2 for j in factors)
+    )
+    has_curves = specification.curved or (splitter.request.curves and any(t == t[:1] * 2 for t in forced))
+    return bool(not forced or has_curves or next(free, None))
+
+
+def _forced(splitter: Splitter, selects: bool) -> _Forced:
+    sample = splitter.request.sample
+    if not (terms := (named := sample.specification.forced)):
+        return _Forced()
+    confounders: TermSet = frozenset()
+    if selects:
+        found = adjust(sample, splitter.variables, splitter.request.options.get("curves", True))
+        terms, confounders = found.terms, found.confounders
+    fitted = Pooled.of(sample, splitter.variables, terms, np.arange(len(sample)))
+    return _Forced(fitted and fitted.reporting({t for t in terms if nominal(t) in named}), confounders)
 
 
 def _split(splitter: Splitter, number: int, alone: bool = False) -> _Split:
     first, second = splitter.split(number)
     selected, sample = splitter.select(first, alone), splitter.request.sample
-    second = second[sample.complete(variables_in(selected))[second]]
-    held_out = second if alone else None
-    if not selected or not sample.family.can_fit(second):
-        return _Split(frozenset(), {}, {}, {}, held_out)
-    # Without its parents a product would be tested at one arbitrary centring.
-    terms, part = in_order(with_ancestors(selected)), sample.take(second)
-    fits = [
-        estimate(each, splitter.variables, terms, splitter.units[second], part)
-        for each in (part, *part.imputations)
-    ]
-    fitted = Pooled(fits) if part.imputations else fits[0]
+    if not (fitted := Pooled.of(sample, splitter.variables, selected, second)):
+        return _Split(frozenset(), {}, {})
+    terms = [term for term in fitted.first.terms if nominal(term) not in sample.specification.forced]
     return _Split(
-        frozenset(map(nominal, selected)),
+        selected,
         {nominal(term): fitted.test_term(term) for term in terms},
         {j: fitted.test_variable(j) for j in variables_in(terms)},
-        {nominal(term): fitted.coefficients(term) for term in terms} if alone else {},
-        held_out,
+        fitted if alone else None,
         fitted.is_separated,
         fitted.converged,
     )
 
 
-def _frame(kind: str, rows: Mapping[str, Sequence[Any]], columns: Sequence[str]) -> pd.DataFrame:
-    kinds = {"df": int, "term": str}
+def _frame(kind: str, rows: Mapping[str, Mapping[str, Any]], columns: Sequence[str]) -> pd.DataFrame:
+    kinds = {"df": int, "term": str, "rows": int}
     values: dict[str, Any] = {
-        name: np.array([row[i] for row in rows.values()], kinds.get(name, float))
-        for i, name in enumerate(columns)
+        name: np.array([row.get(name, np.nan) for row in rows.values()], kinds.get(name, float))
+        for name in columns
     }
     return pd.DataFrame(values, pd.Index(list(rows), str, name=kind))
 
 
-def _from_one(splitter: Splitter, split: _Split, level: float) -> Inference:
-    sample, held_out = splitter.request.sample, split.held_out
-    assert held_out is not None
-    labels, terms, coefficients = sample.specification.labels, {}, {}
-    names = {term: spell_term(term, labels) for term in split.terms}
-    for term, test in split.terms.items():
-        for name, value, error, own in split.coefficients[term]:
-            margin = error * stdtrit(own.error_df, (1 + level) / 2)
-            estimates = [value, error, value - margin, value + margin]
-            coefficients[name] = [names[term], *estimates, own.error_df, own.p_value]
-        is_block = len(split.coefficients[term]) > 1
-        terms[names[term]] = [*([np.nan] * 4 if is_block else estimates), test.df, test.p_value]
-    variables = {labels[j]: (test.df, test.p_value) for j, test in split.variables.items()}
+def _estimated(
+    fits: Mapping[Term, Pooled], tests: Mapping[Term, Test], level: float
+) -> tuple[dict[Term, dict[str, Any]], dict[str, dict[str, Any]]]:
+    """The rows of some terms and of their columns, each from its own fit."""
+    terms, coefficients = {}, {}
+    for term in in_order(fits):
+        fitted, coding = fits[term], fits[term].first.model.coding
+        columns, rows = fitted.coefficients(term).columns(level), len(fitted.first.sample)
+        for i, name in enumerate(names := coding.column_names(term)):
+            coefficients[name] = {key: values[i] for key, values in columns.items()}
+            coefficients[name] |= {"term": coding.label(term), "rows": rows}
+        test = tests.get(nominal(term)) or fitted.test_term(term)
+        own = coefficients[names[0]] if len(names) == 1 else {}
+        terms[nominal(term)] = own | {"df": test.df, "p_value": test.p_value, "rows": rows, "frequency": 1}
+    return terms, coefficients
 
-    with_children = frozenset(names[parent] for term in names for parent in parents(term))
-    notes = [
-        f"The {100 * level:g}% intervals and the p-values are for the coefficients of this model, as it "
-        "would be fitted to the whole population, whether or not it is the true one. They are not adjusted "
-        "for multiple tests, and say nothing of terms that were not selected.",
-        "Another seed may select another model. Do not pick among seeds: combine them with splits=50.",
-    ]
-    if added := [name for term, name in names.items() if term not in split.selected]:
-        notes.append(f"Not selected, but fitted as parents of selected terms: {listing(added)}.")
-    if unknown := [name for name, row in coefficients.items() if np.isnan(row[1])]:
-        unit = "group" if splitter.is_grouped else "row"
-        notes.append(
-            f"No estimate for {listing(unknown)}: in the held-out rows, each is aliased or rests on one "
-            f"{unit}. Joint tests use what is left. Merge rare levels, or limit the model with max_terms."
-        )
-    errors = "cluster-robust" if splitter.is_grouped else "sandwich"
-    rows = f"{len(splitter.split(0)[0]):,} rows to select, {len(held_out):,} to estimate"
+
+def _report(
+    splitter: Splitter, forced: _Forced, splits: Sequence[_Split], level: float, is_single: bool
+) -> Inference:
+    sample = splitter.request.sample
+    split = splits[0] if is_single and splits else _Split(frozenset(), {}, {})
+    fits = (
+        {t: split.fitted for t in split.fitted.first.terms if nominal(t) in split.terms}
+        if split.fitted
+        else {}
+    )
+    terms, coefficients = _estimated(
+        fits | dict.fromkeys(forced.terms, forced.fitted) if forced.fitted else fits, split.terms, level
+    )
+    variables: dict[int, dict[str, Any]] = {j: test._asdict() for j, test in split.variables.items()}
+    if not is_single:
+        terms |= _combined([each.terms for each in splits])
+        variables = _combined([each.variables for each in splits])
+    for j in variables_in(forced.terms):
+        assert forced.fitted
+        row = forced.fitted.test_variable(j)._asdict()
+        if j in variables:  # Bonferroni's rule for its two tests
+            row = variables[j] | {"p_value": min(2 * np.fmin(row["p_value"], variables[j]["p_value"]), 1)}
+        variables[j] = row | {"frequency": 1}
+
+    labels, ratio = sample.specification.labels, sample.family.ratio
+    tests = ["df", "p_value"] if is_single else ["frequency", "p_value"]
+    has_estimates, rows = (
+        is_single or bool(forced.terms),
+        ["rows"] * bool(is_single and forced.terms and fits),
+    )
+    order = sorted(variables, key=lambda j: 0 if is_single else variables[j]["p_value"])
+    table = {spell_term(term, labels): row for term, row in terms.items()}
+    columns = _frame("column", coefficients, ["term", *ESTIMATES, "error_df", "p_value"])
     return Inference(
-        _frame("term", terms, [*_ESTIMATES, "df", "p_value"]),
-        _frame("variable", variables, ["df", "p_value"]),
-        _frame("column", coefficients, ["term", *_ESTIMATES, "error_df", "p_value"]),
-        sample.table.index[held_out],
-        with_children,
-        [*splitter.facts(), ("Split", f"{rows}, with {errors} standard errors")],
-        _all_notes(sample, [split], notes),
+        with_ratios(_frame("term", table, [*ESTIMATES * has_estimates, *tests, *rows]), ratio),
+        _frame("variable", {labels[j]: variables[j] for j in (sorted(order) if is_single else order)}, tests),
+        with_ratios(columns, ratio) if has_estimates else None,
+        sample.table.index[_held_out(splitter, split, splits)] if is_single else None,
+        frozenset(spell_term(parent, labels) for parent in _coded(terms, forced)),
+        [*splitter.facts(), *_facts(splitter, forced, splits, is_single)],
+        list(_notes(sample, forced, splits, is_single, level, columns)),
+        level,
+        _fits(splitter, forced, split, selects=bool(splits)),
     )
 
 
-def _all_notes(sample: Sample, splits: Sequence[_Split], own: list[str]) -> list[str]:
-    def where(count: int) -> str:
-        return "the held-out rows" + (f" of {counted(count, 'split')}" if len(splits) > 1 else "")
+def _held_out(splitter: Splitter, split: _Split, splits: Sequence[_Split]) -> Ints:
+    sample = splitter.request.sample
+    rows = splitter.split(0)[1] if splits else np.arange(len(sample))
+    return rows[sample.complete(variables_in(split.selected))[rows]]
 
-    order = max((len(term) for split in splits for term in split.terms), default=0)
-    coding = (
-        "* Depends on the coding: this is the effect where its partners are zero or at their reference "
-        "level. To ask whether a variable matters, read its test in the second table."
-    )
-    empty = "No term was selected, so there is nothing to test. That is no evidence against an effect."
-    notes = [*[coding] * (order > 1), *own] if order else [empty]
+
+def _coded(terms: Mapping[Term, Any], forced: _Forced) -> set[Term]:
+    """The terms whose coefficients are at zero of some partner. A forced one is averaged over the others."""
+    fixed = set(map(nominal, forced.terms))
+    return {parent for term in terms for parent in parents(term) if parent not in fixed or term in fixed}
+
+
+def _fits(splitter: Splitter, forced: _Forced, split: _Split, selects: bool) -> Fits:
+    sample = splitter.request.sample
+    held = adjusted = split.fitted if selects else forced.fitted
+    if split.fitted and not forced.confounders <= split.selected:
+        terms = joined(split.selected, forced.confounders)
+        adjusted = Pooled.of(sample, splitter.variables, terms, splitter.split(0)[1])
+    return Fits(held, adjusted, forced.fitted).detached()
+
+
+def _facts(
+    splitter: Splitter, forced: _Forced, splits: Sequence[_Split], is_single: bool
+) -> Iterator[tuple[str, str]]:
+    errors = f"with {'cluster-robust' if splitter.is_grouped else 'sandwich'} standard errors"
+    if forced.fitted:
+        first = forced.fitted.first
+        label = first.model.coding.label
+        others = [label(term) for term in first.model.terms if term not in forced.terms]
+        beside = f", beside {listing(others, 12)}" if others else "" if splits else f", {errors}"
+        yield (
+            "Forced",
+            f"{listing(list(map(label, forced.terms)), 12)}: on {len(first.sample):,} rows{beside}",
+        )
+    if splits and is_single:
+        first_part, second = splitter.split(0)[0], _held_out(splitter, splits[0], splits)
+        yield "Split", f"{len(first_part):,} rows to select, {len(second):,} to estimate, {errors}"
+    elif splits:
+        share = f"{splitter.fraction:.0%} of the data"
+        yield "Splits", f"{len(splits):,}, each with {share} to select and the rest to test"
+
+
+def _notes(
+    sample: Sample,
+    forced: _Forced,
+    splits: Sequence[_Split],
+    is_single: bool,
+    level: float,
+    coefficients: pd.DataFrame,
+) -> Iterator[str]:
+    tested = {term for split in splits for term in split.terms}
+    if forced.terms and splits:
+        yield (
+            "Forced terms are estimated on all the rows, beside the terms that predict them or the response, "
+            "and on average over any partner that is not forced. Their p-values are not adjusted."
+        )
+    elif forced.terms:
+        yield "Every term is forced, so nothing is selected, and no rows are set aside."
+    if splits and not tested:
+        kind = "other term" if forced.terms else "term"
+        yield f"No {kind} was selected, so there is none to test. That is no evidence against an effect."
+    if tested and is_single:
+        yield (
+            f"The {100 * level:g}% intervals and the p-values are for the coefficients of this model, as it "
+            "would be fitted to the whole population, whether or not it is the true one. They are not "
+            "adjusted for multiple tests, and say nothing of terms that were not selected."
+        )
+        yield "Another seed may select another model. Do not pick among seeds: combine them with splits=50."
+        if added := in_order(tested.difference(map(nominal, splits[0].selected))):
+            names = [spell_term(term, sample.specification.labels) for term in added]
+            yield f"Not selected, but fitted as parents of selected terms: {listing(names)}."
+    elif tested:
+        yield (
+            "The p-values of selected terms are combined by the rule of Meinshausen, Meier and Bühlmann "
+            "(2009), and adjusted for all such rows of their table. They bound the chance of any false "
+            "finding, provided that the search of each split finds every term that matters. A term that few "
+            "splits select gets 1."
+        )
+        yield "They have no estimates or intervals, since each split has its own model. splits=1 gives them."
+    elif forced.terms:
+        yield f"The intervals are at the {100 * level:g}% level."
+    if unknown := coefficients.index[coefficients["estimate"].isna()].tolist():
+        yield (
+            f"No estimate for {listing(unknown)}: in the rows that were to give it, each is aliased or rests "
+            f"on one {'group' if sample.units.max() + 1 < len(sample) else 'row'}. Joint tests use what is "
+            "left. Merge rare levels, or limit the model with max_terms."
+        )
     if sample.imputations:
-        notes.append(f"The {len(sample.imputations) + 1} imputations are pooled by Rubin's rules.")
-    if count := sum(split.is_separated for split in splits):
-        notes.append(
+        yield f"The {len(sample.imputations) + 1} imputations are pooled by Rubin's rules."
+    yield from _troubles("the fit to all rows", [forced.fitted] if forced.fitted else [])
+    yield from _troubles("the fit to the held-out rows", splits)
+    yield from sample.dropped
+
+
+def _troubles(which: str, fits: Sequence[Pooled | _Split]) -> Iterator[str]:
+    def where(count: int) -> str:
+        return which + (f" of {counted(count, 'split')}" if len(fits) > 1 else "")
+
+    if count := sum(fit.is_separated for fit in fits):
+        yield (
             f"The outcome is perfectly separated in {where(count)}. The estimates there are Firth's, and "
             "their standard errors no less than the model's own."
         )
-    if count := sum(not split.converged for split in splits):
-        notes.append(f"The fit to {where(count)} did not converge. Look for nearly collinear predictors.")
-        warn(notes[-1])
-    return [*notes, *sample.dropped]
+    if count := sum(not fit.converged for fit in fits):
+        warn(note := f"{where(count).capitalize()} did not converge. Look for nearly collinear predictors.")
+        yield note
 
 
-def _from_many(splitter: Splitter, splits: Sequence[_Split]) -> Inference:
-    sample = splitter.request.sample
-    labels, columns = sample.specification.labels, ["frequency", "p_value"]
-    terms = in_order({term for split in splits for term in split.terms})
-    by_term = _combined(terms, [split.terms for split in splits])
-    by_variable = _combined(variables_in(terms), [split.variables for split in splits])
-    with_children = frozenset(spell_term(parent, labels) for term in terms for parent in parents(term))
-    notes = [
-        "The p-values are combined by the rule of Meinshausen, Meier and Bühlmann (2009), and adjusted for "
-        "all the rows of their table. They bound the chance of any false finding, provided that the search "
-        "of each split finds every term that matters. A term that few splits select gets 1.",
-        "There are no estimates or intervals, since each split has its own model. splits=1 gives them.",
-    ]
-    rows = f"{len(splits):,}, each with {splitter.fraction:.0%} of the data to select and the rest to test"
-    return Inference(
-        _frame("term", {spell_term(term, labels): row for term, row in by_term.items()}, columns),
-        _frame("variable", {labels[j]: row for j, row in by_variable.items()}, columns),
-        None,
-        None,
-        with_children,
-        [*splitter.facts(), ("Splits", rows)],
-        _all_notes(sample, splits, notes),
-    )
-
-
-def _combined(keys: Sequence[Key], tests: Sequence[Mapping[Key, Test]]) -> dict[Key, tuple[float, float]]:
+def _combined(tests: Sequence[Mapping[Key, Test]]) -> dict[Key, dict[str, Any]]:
     """Each key's frequency and combined p-value, the least p-value first."""
     rows = {}
-    for key in keys:
+    for key in dict.fromkeys(key for own in tests for key in own):
         adjusted = np.array([len(own) * own[key].p_value if key in own else 1.0 for own in tests])
-        rows[key] = sum(key in own for own in tests) / len(tests), combine(np.fmin(adjusted, 1))
-    return dict(sorted(rows.items(), key=lambda row: (row[1][1], -row[1][0])))
+        frequency = sum(key in own for own in tests) / len(tests)
+        rows[key] = {"frequency": frequency, "p_value": combine(np.fmin(adjusted, 1))}
+    return dict(sorted(rows.items(), key=lambda row: (row[1]["p_value"], -row[1]["frequency"])))
 
 
 def combine(p_values: Floats) -> float:

@@ -7,7 +7,8 @@ model's own Wald statistic, referred to the distribution that the sandwich gives
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -20,6 +21,11 @@ EXACT, NEGLIGIBLE = 1 - 1e-6, 1e-3
 STEADY = 0.21
 """A covariance is inverted only if each of its directions rests on five units or more, and if it has twice
 as many degrees of freedom as entries. Short of that, simulated 5% tests reject in up to 9% of draws."""
+SKEWED = (0.25, 0.6)
+"""The mean of a few skewed values is low just when their spread is, so its own spread misleads. As the
+estimate's skewness goes from the first of these to the second, its least variance rises to the model's."""
+WIDE = 32
+"""With more coefficients than this, exact degrees of freedom for each would cost more than the fit."""
 
 
 class Test(NamedTuple):
@@ -39,6 +45,15 @@ class _Units(NamedTuple):
     directions: Floats
     leverages: Floats
 
+    @classmethod
+    def of(cls, roots: Floats) -> "_Units":
+        """From roots of the information, as (units, rows, coefficients)."""
+        if roots.shape[1] == 1:
+            lengths = np.sqrt(np.einsum("umd,umd->um", roots, roots))
+            return cls(roots / np.where(lengths > 0, lengths, 1)[:, :, None], lengths**2)
+        _, lengths, directions = np.linalg.svd(roots, full_matrices=False)
+        return cls(directions, lengths**2)
+
     @property
     def inflation(self) -> Floats:
         """What undoes the shrinking of the residuals by the fit."""
@@ -49,39 +64,83 @@ class _Units(NamedTuple):
 class Sandwich:
     """The covariance of coefficients whose information is the identity.
 
-    `blind` spans the directions that rest on one unit alone.
+    `influence` has a row for each unit, and `blind` spans the directions that rest on one unit alone. No
+    variance is below `least`. `noise` is the variance that the model itself gives every direction, and
+    `skewness` is that of the residuals.
     """
 
-    covariance: Floats
+    influence: Floats
     blind: Floats
     stacks: list[_Units]
+    least: float = 0.0
+    noise: float = 0.0
+    skewness: float = 0.0
 
     @classmethod
     def of(cls, scores: Floats, roots: Floats, units: Ints) -> "Sandwich":
         """From the results of `Family.by_row`, and the number of each row's unit."""
         d = len(scores)
-        covariance, blind, stacks = np.zeros((d, d)), np.zeros((d, d)), []
+        influence, blind, stacks = np.zeros((units.max() + 1, d)), np.zeros((d, d)), []
         for rows in _by_size(units):
-            _, lengths, directions = np.linalg.svd(roots.T[rows], full_matrices=False)
-            stacks.append(stack := _Units(directions, lengths**2))
+            stacks.append(stack := _Units.of(roots.T[rows]))
             total = scores.T[rows].sum(axis=1)
-            growth = np.einsum("umd,ud->um", directions, total) * (stack.inflation - 1)
-            total += np.einsum("um,umd->ud", growth, directions)
-            covariance += total.T @ total
-            exact = directions[stack.leverages >= EXACT]
+            growth = np.einsum("umd,ud->um", stack.directions, total) * (stack.inflation - 1)
+            influence[units[rows[:, 0]]] = total + np.einsum("um,umd->ud", growth, stack.directions)
+            exact = stack.directions[stack.leverages >= EXACT]
             blind += exact.T @ exact
         values, vectors = np.linalg.eigh(blind)
-        return cls(covariance, vectors[:, values > 1e-8].T, stacks)
+        return cls(influence, vectors[:, values > 1e-8].T, stacks)
+
+    def given_residuals(self, g: Floats, h: Floats) -> "Sandwich":
+        """With the `noise` and `skewness` of rows that have these slopes and curvatures."""
+        if not (squares := float(np.sum(g * g))) > 0:
+            return self
+        skewness = float(np.mean((g / np.sqrt(squares / g.size)) ** 3))
+        return replace(self, noise=squares / float(h.sum()), skewness=skewness)
+
+    @cached_property
+    def covariance(self) -> Floats:
+        covariance = self.influence.T @ self.influence
+        if not self.least:
+            return covariance
+        values, vectors = np.linalg.eigh(covariance)
+        return vectors * np.maximum(values, self.least) @ vectors.T
+
+    def _floor(self, df: Floats | float) -> Floats:
+        """The least variance of an estimate that rests on so many rows."""
+        return self.noise * np.interp(abs(self.skewness) / np.sqrt(df), SKEWED, (0, 1))
+
+    def each(self, contrasts: Floats, extra: Floats | None = None) -> tuple[Floats, Floats]:
+        """The variance of each contrast and its degrees of freedom, or NaN if it cannot be judged.
+
+        `extra` is a further influence of each unit on each, as (contrasts, units).
+        """
+        lengths = np.linalg.norm(contrasts, axis=1)
+        basis = contrasts / np.where(lengths > 0, lengths, 1)[:, None]
+        known = (lengths > 0) & (np.linalg.norm(basis @ self.blind.T, axis=1) < 1e-6)
+        df = np.full(len(basis), np.nan)
+        if basis.shape[1] > WIDE:
+            df[known] = self._least_df(basis[known])
+        else:
+            df[known] = [self._steadiness(row[None])[0] for row in basis[known]]
+        df = np.maximum(df, 1)
+        variances = np.maximum(np.sum(basis @ self.covariance * basis, axis=1), self._floor(df)) * lengths**2
+        if extra is not None:
+            variances += np.sum(extra * (extra + 2 * contrasts @ self.influence.T), axis=1)
+        return np.maximum(variances, 1e-300), df
 
     def test(self, contrasts: Floats, coefs: Floats) -> Test:
         """Test that `contrasts @ coefs` is zero, in those directions that can be judged."""
         basis = orthogonal_part(contrasts, self.blind)
-        if not len(basis):
+        if not (q := len(basis)):
             return UNTESTABLE
-        covariance, parts, q = basis @ self.covariance @ basis.T, basis @ coefs, len(basis)
-        variances, turn = np.linalg.eigh(covariance)
-        variances = np.maximum(variances, max(1e-12 * variances[-1], 1e-300))
+        parts = basis @ coefs
+        if q == 1:
+            (variance,), (error_df,) = self.each(basis)
+            return Test(1, float(error_df), float(fdtrc(1, error_df, parts[0] ** 2 / variance)))
+        variances, turn = np.linalg.eigh(basis @ self.covariance @ basis.T)
         pooled_df, wishart_df, largest_share = self._steadiness(basis)
+        variances = np.maximum(variances, max(1e-12 * variances[-1], self._floor(pooled_df / q), 1e-300))
         if largest_share <= STEADY and wishart_df >= q * (q + 1):
             df, error_df = float(q), wishart_df - q + 1
             statistic = np.mean((parts @ turn) ** 2 / variances) * error_df / wishart_df
@@ -89,6 +148,20 @@ class Sandwich:
             df = 1 / np.sum((variances / variances.sum()) ** 2)
             error_df, statistic = max(pooled_df * df / q, 1), parts @ parts / variances.sum()
         return Test(q, float(error_df), float(fdtrc(df, error_df, statistic)))
+
+    def _least_df(self, basis: Floats) -> Floats:
+        """A lower bound on each direction's degrees of freedom, which a one-way layout attains.
+
+        It takes the units whose residuals are correlated to have equal shares.
+        """
+        total = np.zeros(len(basis))
+        for stack in self.stacks:
+            shares = np.tensordot(stack.directions, basis, (2, 1)) ** 2
+            own, inflated = (
+                np.einsum("umq,um->uq", shares, stack.leverages * each) for each in (1, stack.inflation**2)
+            )
+            total += np.einsum("uq,uq->q", own, inflated)
+        return 1 / total
 
     def _steadiness(self, basis: Floats) -> tuple[float, float, float]:
         """How well the covariance is known over an orthonormal basis C, if the model is right.

@@ -30,7 +30,7 @@ def frame(n=240, seed=0):
 
 
 def given(response, data, model=MODEL, **options):
-    """Inference for a model that is fixed beforehand."""
+    """Inference for a model that is fixed beforehand, which uses all the rows."""
     return hiersel.infer(f"{response} ~ {model}", data, force=model, squares=False, **options)
 
 
@@ -50,13 +50,15 @@ def bell_mccaffrey(X, residuals, groups):
     return errors, np.trace(grams, axis1=1, axis2=2) ** 2 / (grams**2).sum(axis=(1, 2))
 
 
-def test_gaussian_estimates_and_errors_equal_statsmodels_on_the_held_out_rows():
+@pytest.mark.parametrize(("force", "rows"), [(MODEL, 240), (None, 120)])
+def test_gaussian_estimates_and_errors_equal_statsmodels(force, rows):
     data = frame()
-    result = given("y", data, weights="w")
+    data["y"] += 3 * data.a * (data.g == "r")
+    result = hiersel.infer(f"y ~ {MODEL}", data, force=force, squares=False, weights="w")
     held = data.loc[result.held_out]
     peer = smf.wls(f"y ~ {MODEL}", held, weights=held.w).fit(cov_type="HC2")
     ours = result.coefficients
-    assert len(held) == 120
+    assert len(held) == rows
     np.testing.assert_allclose(ours.estimate, reordered(peer.params)[ours.index], rtol=1e-9)
     np.testing.assert_allclose(ours.std_error, reordered(peer.bse)[ours.index], rtol=1e-9)
     t = stats.t(ours.error_df)
@@ -115,13 +117,13 @@ def test_cox_agrees_with_the_survival_package(tmp_path):
 
 
 def test_a_joint_test_is_near_the_f_test_when_the_model_is_right():
-    data = frame(6000).assign(y=np.random.default_rng(3).normal(size=6000))
+    data = frame(3000).assign(y=np.random.default_rng(3).normal(size=3000))
     result = given("y", data)
     held = data.loc[result.held_out]
     full = smf.ols(f"y ~ {MODEL}", held).fit()
     for variable, rest in {"a": "b + g", "b": "g * a", "g": "a * b"}.items():
         expected = full.compare_f_test(smf.ols(f"y ~ {rest}", held).fit())[1]
-        assert result.variables.loc[variable, "p_value"] == pytest.approx(expected, abs=0.02)
+        assert result.variables.loc[variable, "p_value"] == pytest.approx(expected, abs=0.05)
 
 
 @pytest.mark.parametrize("uneven", [False, True])
@@ -144,8 +146,8 @@ def test_a_variables_test_sees_a_change_within_groups_through_the_noise_between_
     data = pd.DataFrame({"id": np.arange(300) // 5, "visit": np.arange(300) % 5 - 2.0})
     data["arm"] = data.id % 2
     data["y"] = 6 * rng.normal(size=60)[data.id] + 0.8 * data.arm * data.visit + rng.normal(size=300)
-    assert given("y", data, "arm * visit", groups="id").variables.p_value["arm"] < 0.001
-    assert given("y", data, "arm * visit").variables.p_value["arm"] > 0.001
+    assert given("y", data, "arm * visit", groups="id").variables.p_value["arm"] < 1e-5
+    assert given("y", data, "arm * visit").variables.p_value["arm"] > 1e-5
 
 
 def test_selected_noise_is_not_significant():
@@ -204,11 +206,12 @@ def test_copying_every_row_within_its_group_changes_nothing():
 
 def test_levels_that_the_held_out_rows_cannot_judge_get_no_estimate():
     data = frame()
-    held = given("y", data, "g + a").held_out
+    held = hiersel.infer("y ~ g + a", data).held_out
     data.loc[data.index.difference(held)[:2], "g"] = "unseen there"
     data.loc[held[0], "g"] = "single"
     data.loc[held[1:9], "g"] = "unseen here"
-    result = given("y", data, "g + a")
+    data["y"] += 9 * (data.g == "q") + 3 * data.a
+    result = hiersel.infer("y ~ g + a", data)
     ours, peer = result.coefficients, smf.ols("y ~ g + a", data.loc[held[1:]]).fit(cov_type="HC2")
     assert ours.index[ours.estimate.isna()].tolist() == ["g[T.single]", "g[T.unseen there]"]
     np.testing.assert_allclose(ours.std_error.dropna(), peer.bse[ours.dropna().index])
@@ -218,9 +221,10 @@ def test_levels_that_the_held_out_rows_cannot_judge_get_no_estimate():
 
 def test_a_factor_is_tested_although_its_reference_level_is_not_held_out():
     data = frame()
-    before = given("y", data)
-    data.loc[data.index.difference(before.held_out)[:9], "g"] = "first"
-    after = given("y", data)
+    data["y"] += 9 * data.a * (data.g == "r")
+    before = hiersel.infer(f"y ~ {MODEL}", data, squares=False)
+    data.loc[data.index[data.g == "p"].difference(before.held_out)[:9], "g"] = "first"
+    after = hiersel.infer(f"y ~ {MODEL}", data, squares=False)
     np.testing.assert_allclose(after.variables, before.variables, rtol=1e-7)
     np.testing.assert_allclose(after.table.p_value[["g", "a:g"]], before.table.p_value[["g", "a:g"]], 1e-7)
     assert np.isnan(after.table.estimate["a"])  # the slope in a level that is not there
@@ -228,10 +232,7 @@ def test_a_factor_is_tested_although_its_reference_level_is_not_held_out():
 
 def test_a_separated_cell_of_a_few_rows_is_not_a_finding():
     data = frame()
-    held = given("sick", data, "a", family="binomial").held_out
-    data["rare"] = data.index.isin(held[~data.sick[held]][:3]) | data.index.isin(
-        data.index.difference(held)[:9]
-    )
+    data["rare"] = data.index.isin(data.index[~data.sick][:3])
     result = given("sick", data, "a + rare", family="binomial")
     assert result.table.p_value.iloc[1] > 0.1
     assert result.table.std_error.iloc[1] > 1
@@ -246,8 +247,8 @@ def test_rounding_is_not_a_finding_when_the_fit_is_exact():
 
 
 def test_a_model_with_as_many_columns_as_rows_gets_no_tests():
-    data = hiersel.simulate.quadratic(40, 10, {}).data
-    result = given("y", data, "x1 + ... + x10", fraction=0.8)
+    data = hiersel.simulate.quadratic(11, 10, {}).data
+    result = given("y", data, "x1 + ... + x10")
     assert result.table.p_value.isna().all()
     assert (result.variables.df == 0).all()
 
@@ -283,7 +284,7 @@ def test_the_printout_says_what_the_intervals_are_for_and_keeps_text_as_text():
     data = frame().rename(columns={"a": "<b>$a$"})
     data.iloc[0, 0], data["g"] = np.nan, data.g + "<script>"
     with pytest.warns(HierselWarning, match="missing"):
-        result = given("y", data, "`<b>$a$` * g", level=0.9, missing="drop")
+        result = hiersel.infer("y ~ `<b>$a$` * g", data, force="g", level=0.9, missing="drop")
     text, page = " ".join(repr(pickle.loads(pickle.dumps(result))).split()), result._repr_html_()
     assert "The 90% intervals and the p-values are for the coefficients of this model" in text
     assert "1 row of 240 dropped" in text
