@@ -9,8 +9,11 @@ from numba import njit
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def kernel(signature: str) -> Callable[[Function], Function]:
-    """Compile for one signature, free to reorder sums. The code is kept on disk for later processes."""
+def kernel(signature: str | None) -> Callable[[Function], Function]:
+    """Compile for one signature, or for each that it is called with, free to reorder sums.
+
+    The code is kept on disk for later processes.
+    """
     options: dict[str, Any] = {
         "nogil": True,
         "error_model": "numpy",

@@ -28,9 +28,25 @@ NO_HITS = Hits(np.zeros((0, 2), dtype=np.intp), np.zeros(0))
 
 
 def best_of(hits: Sequence[Hits], count: int) -> Hits:
-    pairs, scores = map(np.concatenate, zip(NO_HITS, *hits))
-    order = (-scores).argsort(kind="stable")[:count]
+    pairs, scores = unranked_best_of(hits, count)
+    order = (-scores).argsort(kind="stable")
     return Hits(pairs[order], scores[order])
+
+
+def unranked_best_of(hits: Sequence[Hits], count: int) -> Hits:
+    """As `best_of`, in the order given, which is quicker."""
+    pairs, scores = map(np.concatenate, zip(NO_HITS, *hits))
+    kept = _largest(scores, count)
+    return Hits(pairs.take(kept, axis=0), scores[kept])
+
+
+def _largest(scores: Floats, count: int) -> Ints:
+    """The places of the largest scores. Ties go to the first."""
+    if len(scores) <= count:
+        return np.arange(len(scores))
+    is_kept = scores > (least := np.partition(scores, -count)[-count])
+    is_kept[(scores == least).nonzero()[0][: count - np.count_nonzero(is_kept)]] = True
+    return is_kept.nonzero()[0]
 
 
 def largest_of(hits: Sequence[Hits]) -> Hits:
@@ -42,11 +58,14 @@ def largest_of(hits: Sequence[Hits]) -> Hits:
 
 def best_in_tile(scores: Floats, left: Ints, right: Ints, floor: float, count: int) -> Hits:
     flat = scores.ravel()
-    if not floor and len(left) >= count:  # the best of `count` rows are a floor that is quick to find
-        floor = np.nextafter(np.partition(scores.max(axis=1), -count)[-count], 0)
+    if (
+        not floor and (size := len(flat) // (4 * count + 256)) > 1
+    ):  # the best of some groups make a quick floor
+        tops = flat[: len(flat) // size * size].reshape(size, -1).max(axis=0)
+        floor = np.nextafter(np.partition(tops, -count)[-count], 0)
     cells = (flat > floor).nonzero()[0]
     if len(cells) > count:
-        cells = np.sort(cells[np.argpartition(flat[cells], -count)[-count:]])
+        cells = cells[_largest(flat[cells], count)]
     rows, columns = divmod(cells, len(right))
     return Hits(np.array([left[rows], right[columns]]).T, flat[cells])
 

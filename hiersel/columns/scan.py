@@ -1,23 +1,38 @@
 """The tiled scan of pairs: Zᵀ·diag(g)·Z scores every product of two variables without building one."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
-from hiersel.arrays import Floats, Ints, pieces, size_of, starts_of
+from hiersel.arrays import Floats, Ints, pieces, size_of, starts_of, sum_by_block
+from hiersel.columns.arithmetic import CLIP, ROWS, ByteArithmetic, FloatArithmetic
 from hiersel.columns.design import LEAST_SPREAD, Design
-from hiersel.columns.hits import NO_HITS, Hits, best_in_tile, best_of, best_of_each, best_of_rows, largest_of
+from hiersel.columns.hits import (
+    NO_HITS,
+    Hits,
+    best_in_tile,
+    best_of,
+    best_of_each,
+    best_of_rows,
+    largest_of,
+    unranked_best_of,
+)
+from hiersel.columns.racing import plan_heat
 from hiersel.columns.spreads import Spreads, by_pair
 from hiersel.columns.storage import Columns
 from hiersel.parallel.tasks import Progress, run_tasks
 from hiersel.terms.graph import TermGraph
 
-PANEL, TILE, ROWS, TILE_CELLS = 2048, 1024, 4096, 2**18
+PANEL, TILE, TILE_CELLS = 2048, 1024, 2**18
 NARROW = 40
 """A strip of fewer columns than this is multiplied in float64, since converting would cost more."""
-CLIP = 4.0
+LONG = 1e9
+"""The pairs times rows from which a scan is shared among workers."""
+HEAT_WORK, HEAT_COLUMNS, HEAT_PAIRS = 5e9, 256, 3000
+"""A heat in bytes pays from so many pairs times rows, left columns, and pairs for each winner."""
 
 Score = Callable[[Floats, Ints, Ints, float], Floats]
 """From a tile of ‖(Zⱼ∘Zₖ)·g‖, which it may overwrite, to scores that are not negative. It is also given the
@@ -28,7 +43,7 @@ tile's left and right variables, and the unit that both the lengths and the scor
 class _Panel:
     left: Ints
     right: Ints
-    g: Floats
+    arithmetic: FloatArithmetic | ByteArithmetic
     count: int
     floor: float
     bounded: bool
@@ -68,6 +83,7 @@ class Scanner:
         per_variable: bool = False,
         squares: bool = False,
         score: Score | None = None,
+        rows: int | None = None,
     ) -> Hits:
         """The best `count` products above `floor` of one variable from each sorted list.
 
@@ -77,11 +93,15 @@ class Scanner:
         `count` holds for each variable of `left`. A `score` takes the place of the divisor. A variable
         that is in both lists is paired with itself only with `squares`. If g has several rows, a pair has
         its largest score under any of them.
+
+        A long scan for plain scores is a race: a heat in 8-bit arithmetic passes on many more pairs than are
+        wanted, and those are scored in float32. With `rows`, the heat reads no more than so many, and may
+        then lose the weaker winners.
         """
         if g.ndim > 1:
             found = largest_of([
                 self.pairs(left, right, row, count, floor=floor, bounded=bounded, per_variable=per_variable,
-                           squares=squares, score=score)
+                           squares=squares, score=score, rows=rows)
                 for row in g
             ])  # fmt: skip
             return (best_of_each if per_variable else best_of)([found], count)
@@ -90,24 +110,33 @@ class Scanner:
             return NO_HITS
         symmetric = len(left) == len(right) and not per_variable and bool(np.all(left == right))
         g = g / size  # float32 then neither overflows nor underflows
-        panels = [
-            _Panel(part, right[right >= part[0]] if symmetric else right, g, count, floor / size, bounded,
-                   symmetric, per_variable, squares, score, size)
-            for part in self._split(left, min(max(2**24 // self.columns.n, 128), PANEL))
-        ]  # fmt: skip
-        bar = Progress(self.progress and None, "scanning pairs", "panel", len(panels))
-        is_long = len(left) * len(right) * self.columns.n > 2e9
-        hits = run_tasks(Scanner._scan_panel, self, panels, self.n_jobs if is_long else 1, bar, "threads")
-        best = hits[0] if len(hits) == 1 else best_of(hits, count * len(left) if per_variable else count)
+        width, n = int(self.columns.widths[left].sum()), self.columns.n
+        pairs = len(left) * len(right) // (1 + symmetric)
+        arithmetic = FloatArithmetic(g, np.float64 if width < NARROW else np.float32, not bounded)
+        whole = _Panel(left, right, arithmetic, count, floor / size, bounded, symmetric, per_variable,
+                       squares, score, size)  # fmt: skip
+        pays = pairs * n >= HEAT_WORK and width >= HEAT_COLUMNS and pairs >= HEAT_PAIRS * count
+        if (pays or rows) and not (bounded or per_variable or score):
+            best = self._race(whole, g, pairs, rows)
+        else:
+            panels = self._panels(whole, min(max(2**24 // n, 128), PANEL))
+            hits = self._run(Scanner._scan_panel, panels, self.n_jobs if pairs * n > LONG else 1)
+            best = (
+                hits[0]
+                if per_variable and len(hits) == 1
+                else best_of(hits, count * len(left) ** per_variable)
+            )
         return Hits(best.pairs, best.scores * size)
 
-    def all_pairs(
-        self, g: Floats, count: int, *, floor: float = 0.0, bounded: bool = False, score: Score | None = None
-    ) -> Hits:
+    def all_pairs(self, g: Floats, count: int, **options: Any) -> Hits:
         """As `pairs`, over every pair that the graph offers."""
+        return self.pairs(*self.sides, g, count, **options)
+
+    @property
+    def sides(self) -> tuple[Ints, Ints]:
+        """Two lists of variables that every offered pair has one from each of."""
         everything, hubs = np.arange(len(self.graph.classes)), self.graph.hubs
-        left = everything if 2 * len(hubs) > len(everything) else hubs
-        return self.pairs(left, everything, g, count, floor=floor, bounded=bounded, score=score)
+        return everything if 2 * len(hubs) > len(everything) else hubs, everything
 
     def squares(self, variables: Ints, g: Floats, count: int, *, floor: float = 0.0) -> Hits:
         """The strongest offered squares of the variables."""
@@ -130,50 +159,90 @@ class Scanner:
         part = starts_of(self.columns.widths[variables])[:-1] // width
         return np.split(variables, np.flatnonzero(np.diff(part)) + 1)
 
+    def _panels(self, whole: _Panel, width: int) -> list[_Panel]:
+        return [
+            replace(whole, left=part, right=whole.right[whole.right >= part[0] * whole.symmetric])
+            for part in self._split(whole.left, width)
+        ]
+
+    def _run(
+        self, task: Callable[["Scanner", Any], Hits], items: list[Any], n_jobs: int | None
+    ) -> list[Hits]:
+        bar = Progress(self.progress and None, "scanning pairs", "panel", len(items))
+        return run_tasks(task, self, items, n_jobs, bar, "threads")
+
+    def _race(self, whole: _Panel, g: Floats, pairs: int, rows: int | None) -> Hits:
+        heat, n_jobs = plan_heat(g, pairs, whole.count, rows), _threads(self.n_jobs)
+        # The panels must not depend on the workers, or the finalists would.
+        width = min(max(len(whole.left) // 2**14, 1) * 1024, PANEL, max(2**26 // len(g), 512))
+        rough = replace(whole, arithmetic=ByteArithmetic(heat.g, len(self.columns)), floor=0.0)
+        panels = [
+            replace(each, count=2 * whole.count + heat.finalists * len(each.left) * len(each.right) // pairs)
+            for each in self._panels(rough, width)
+        ]
+        finalists = unranked_best_of(self._run(Scanner._scan_panel, panels, n_jobs), heat.finalists).pairs
+        finalists = finalists[(finalists[:, 1] // PANEL).astype(np.uint16).argsort(kind="stable")]  # by slab
+        parts = [(finalists[piece], g.astype(np.float32)) for piece in pieces(len(finalists), len(g), 2**24)]
+        best = best_of(self._run(Scanner._score_pairs, parts, n_jobs), whole.count)
+        return Hits(best.pairs[best.scores > whole.floor], best.scores[best.scores > whole.floor])
+
+    def _score_pairs(self, task: tuple[Ints, Floats]) -> Hits:
+        """The plain scores of some pairs, one by one."""
+        from hiersel.columns.integers import add_clipped_products
+
+        (pairs, g), columns = task, self.columns
+        a, b = columns.widths[pairs.T]
+        starts = starts_of(a * b)
+        owners = np.repeat(np.arange(len(pairs)), a * b)
+        left, right = columns.starts[pairs.T[:, owners]] + divmod(
+            np.arange(len(owners)) - starts[owners], b[owners]
+        )
+        sums = np.zeros(len(owners))
+        for chunk in pieces(columns.n, 1, ROWS):
+            for piece in pieces(len(owners), min(columns.n, ROWS), 2**16):
+                first, second = (columns.gather(side[piece], chunk) for side in (left, right))
+                add_clipped_products(first, second, CLIP, g[chunk], sums[piece])
+        return Hits(pairs, np.sqrt(2 * sum_by_block(sums * sums, starts) / (a * b + 1)))
+
     def _scan_panel(self, panel: _Panel) -> Hits:
-        floor, hits, found = panel.floor, NO_HITS, []
+        floor, found = panel.floor, list[Hits]()
         for left, right, sums in self._tiles(panel):
             scores = self._scores(sums, left, right, panel)
-            if not (promising := scores.max(axis=1) > floor).any():
-                continue
-            left, scores = left[promising], scores[promising]
+            if not isinstance(panel.arithmetic, ByteArithmetic):  # most rows of a heat have a finalist
+                if not (promising := scores.max(axis=1) > floor).any():
+                    continue
+                left, scores = left[promising], scores[promising]
             self._keep_offered(scores, left, right, panel)
             if panel.per_variable:
                 found.append(best_of_rows(scores, left, right, panel.count))
                 continue
-            hits = best_of([hits, best_in_tile(scores, left, right, floor, panel.count)], panel.count)
-            floor = max(floor, hits.scores[-1]) if len(hits.scores) == panel.count else floor
-        return best_of_each(found, panel.count) if panel.per_variable else hits
+            found.append(best_in_tile(scores, left, right, floor, panel.count))
+            if sum(len(each.scores) for each in found) >= panel.count * (1.5 if floor else 1):
+                found = [unranked_best_of(found, panel.count)]
+                floor = max(floor, found[0].scores.min())
+        return (best_of_each if panel.per_variable else unranked_best_of)(found, panel.count)
 
     def _tiles(self, panel: _Panel) -> Iterator[tuple[Ints, Ints, Floats]]:
         """Variables on each side, and their columns' (Zⱼ∘Zₖ)·g in memory that the next tile reuses."""
         columns, ends = self.columns, self.columns.widths[panel.left].cumsum()
-        dtype: type[np.floating] = np.float64 if ends[-1] < NARROW else np.float32
-        is_clipped = dtype is np.float32 and not panel.bounded
-
-        def load(rows: Ints | slice, chunk: slice) -> Floats:
-            values: Floats = columns.read(rows, chunk).astype(dtype, copy=False)
-            return np.clip(values, -CLIP, CLIP, out=values) if is_clipped else values
-
-        chunks, own = list(pieces(columns.n, 1, ROWS)), columns.places(panel.left)
+        arithmetic: Any = panel.arithmetic
+        chunks, own = range(len(arithmetic.chunks)), columns.places(panel.left)
         width = max(min(TILE_CELLS // int(ends[-1]), 2**20 // min(columns.n, ROWS)), TILE)
+        width //= 1 + isinstance(arithmetic, ByteArithmetic)
         # Wide tiles multiply faster, but half of what a tile has of the diagonal square is wasted.
         beyond = panel.right.searchsorted(panel.left[-1] + 1) if panel.symmetric else 0
-        tiles = self._split(panel.right[:beyond], width // 4) + self._split(panel.right[beyond:], width)
-        weighted: Iterable[Floats] = (load(own, chunk) * panel.g[chunk].astype(dtype) for chunk in chunks)
+        tiles = self._split(panel.right[beyond:], width) + self._split(panel.right[:beyond], width // 4)[::-1]
+        weighted: Iterable[Any] = (arithmetic.weigh(columns, own, chunk) for chunk in chunks)
         if len(tiles) > 1:
             weighted = list(weighted)
-        memory = np.empty(ends[-1] * max(columns.widths[right].sum() for right in tiles), dtype)
+        memory = np.empty(ends[-1] * max(columns.widths[right].sum() for right in tiles), arithmetic.dtype)
         for right in tiles:
             left = panel.left[: panel.left.searchsorted(right[-1] + 1)] if panel.symmetric else panel.left
             rows, height = columns.places(right), ends[len(left) - 1]
             for part, chunk in zip(weighted, chunks):
-                values = load(rows, chunk)
+                values = arithmetic.load(columns, rows, chunk)
                 sums = memory[: height * len(values)].reshape(height, -1)
-                if chunk.start:
-                    sums += part[:height] @ values.T
-                else:
-                    np.matmul(part[:height], values.T, out=sums)
+                arithmetic.add(part, values, chunk, sums)
             yield left, right, sums
 
     def _scores(self, sums: Floats, left: Ints, right: Ints, panel: _Panel) -> Floats:
@@ -203,3 +272,13 @@ class Scanner:
     @cached_property
     def _has_all_squares(self) -> bool:
         return bool(self.graph.squares.all())
+
+
+def _threads(n_jobs: int | None) -> int | None:
+    """A heat calls no BLAS, so where no workers are asked for it takes the threads that BLAS would have."""
+    import joblib
+    from threadpoolctl import threadpool_info
+
+    if n_jobs is not None or joblib.effective_n_jobs(None) > 1:
+        return n_jobs
+    return min((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=-1)

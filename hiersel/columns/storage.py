@@ -1,11 +1,15 @@
 """The standardised columns of the variables. Nothing else knows how they are stored."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from hiersel.arrays import Floats, Ints, pieces, size_of, starts_of
 from hiersel.columns.basis import Basis, decorrelate, standardise
+
+if TYPE_CHECKING:  # it loads numba
+    from hiersel.columns.narrow import NarrowValues
 
 
 class Columns:
@@ -14,14 +18,21 @@ class Columns:
     Each variable's have mean zero, and are orthonormal under the weights `share`, which sum to one.
     """
 
-    def __init__(self, values: Floats, starts: Ints, codes: Mapping[int, Ints], weights: Floats) -> None:
+    def __init__(
+        self, values: "Floats | NarrowValues", starts: Ints, codes: Mapping[int, Ints], weights: Floats
+    ) -> None:
         """Standardise `values`, a row for each column, in place. `codes` are the factors' levels."""
         self._values, self.starts, self.codes = values, starts, codes
         self.n, self.share = len(weights), weights / weights.sum()
         self._is_even = weights.min() == weights.max()
         self.widths = starts[1:] - starts[:-1]
         self.has_blocks = len(values) > len(self.widths)
-        self._means, self._factors = standardise(values, self.share)
+        self.is_narrow = not isinstance(values, np.ndarray)
+        self._means, self._factors = (
+            standardise(values, self.share)
+            if isinstance(values, np.ndarray)
+            else values.standardise(self.share)
+        )
         self.ranks = (self._factors[starts[:-1]] > 0).astype(np.intp)
         self._bases: dict[int, Basis] = {}
         for width in np.unique(self.widths[self.widths > 1]).tolist():
@@ -55,6 +66,12 @@ class Columns:
         """The columns at some places. Only those of an array of places may be written to."""
         return self._values[places, rows]
 
+    def gather(self, places: Ints, rows: Ints | slice) -> Floats:
+        """Some cells in float32, in one pass where numpy would make three. It loads numba."""
+        from hiersel.columns.narrow import gather
+
+        return gather(self._values, places, rows)
+
     def places(self, variables: Ints) -> Ints | slice:
         """Where the columns of some sorted variables are: a slice, if that will do."""
         if variables[-1] - variables[0] == len(variables) - 1:
@@ -66,7 +83,12 @@ class Columns:
 
     def times(self, vectors: Floats) -> Floats:
         """Xᵀr, for one vector r or for each row of a matrix."""
-        return vectors @ self._values.T
+        if isinstance(self._values, np.ndarray):
+            return vectors @ self._values.T
+        return np.concatenate([vectors @ self.read(piece).T for piece in self._pieces()], axis=-1)
+
+    def _pieces(self) -> Iterator[slice]:
+        return pieces(len(self), self.n)
 
     def mean_products(self, few: Floats, others: Floats) -> Floats:
         """The weighted mean of each of a few columns times each of some others."""
@@ -87,7 +109,10 @@ class Columns:
 
     def stray_rows(self, share: float, most: int) -> Ints:
         """The rows of which so few have such a share of some number's variance. It must vary without them."""
-        reach = np.maximum(self._values.max(axis=1), -self._values.min(axis=1))[self.starts[:-1]]
+        reach = np.empty(len(self))
+        for piece in self._pieces():
+            reach[piece] = np.maximum((part := self.read(piece)).max(axis=1), -part.min(axis=1))
+        reach = reach[self.starts[:-1]]
         found = [np.zeros(0, dtype=np.intp)]
         for j in np.flatnonzero(self.is_plain & (reach**2 * self.share.max() > share / most)).tolist():
             (z,) = self.block(j)

@@ -1,20 +1,29 @@
 """A sample's predictors as blocks of columns."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hiersel.arrays import Bools, Floats, Ints, pieces
+from hiersel.columns.slabs import Slab
 from hiersel.data import screening
 from hiersel.data.sample import Sample
+from hiersel.data.table import Table
 from hiersel.data.variables import Variable, evaluate, learn
 from hiersel.errors import HierselError
 from hiersel.formula.specification import MAX_FORCED
 from hiersel.formula.syntax import Source, label_of
 from hiersel.formula.transforms import State
 
+if TYPE_CHECKING:
+    from hiersel.columns.narrow import NarrowValues
+
 MAX_CELLS = 2 * 10**8
+NARROW_CELLS = 2**22
+"""Fewer cells than this are widened to float64, which is quicker and takes little memory."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +34,7 @@ class Blocks:
     variables that are `filled` had gaps, which now hold their mean or their commonest level.
     """
 
-    values: Floats
+    values: "Floats | NarrowValues"
     starts: Ints
     codes: dict[int, Ints]
     variables: dict[int, Variable]
@@ -33,7 +42,7 @@ class Blocks:
 
 
 def read_blocks(sample: Sample) -> Blocks:
-    """Evaluate the predictors. Plain numeric columns, which may be very many, are copied in bulk."""
+    """Evaluate the predictors. Plain numeric columns, which may be very many, are read in bulk."""
     specification, table, n = sample.specification, sample.table, len(sample)
     columns = table.numeric_columns(specification.sources)
     plain_numbers, widths = np.flatnonzero(columns >= 0), (columns >= 0).astype(np.intp)
@@ -53,17 +62,19 @@ def read_blocks(sample: Sample) -> Blocks:
     _check_room(sample, widths)
 
     starts = np.concatenate([[0], np.cumsum(widths)])
-    values, filled = np.empty((starts[-1], n)), np.zeros(len(widths), dtype=bool)
+    values, filled = _storage(table, np.repeat(columns, widths)), np.zeros(len(widths), dtype=bool)
+    is_narrow = np.zeros(len(widths), dtype=bool)
+    if not isinstance(values, np.ndarray):
+        is_narrow = values.owners[starts[:-1]] >= 0
+        narrow, plain_numbers = np.flatnonzero(is_narrow), plain_numbers[~is_narrow[plain_numbers]]
+        for piece in pieces(len(narrow), n, 2**16):
+            tile = values[starts[some := narrow[piece]]]
+            filled[some] = _check(tile, some, specification.sources, table, slice(None))
+            if filled[some].any():
+                values.fill(starts[some], _means(tile, sample.response.repeats))
     for piece, part, tile in table.tiles(columns[plain_numbers]):
         values[starts[plain_numbers[piece]], part] = tile
-        if not -screening.MAX_MAGNITUDE <= tile.min() <= tile.max() <= screening.MAX_MAGNITUDE:
-            filled[plain_numbers[piece]] |= np.isnan(tile).any(axis=1)
-            for j in np.flatnonzero((np.abs(tile) > screening.MAX_MAGNITUDE).any(axis=1)).tolist():
-                name, column = (
-                    specification.sources[plain_numbers[piece][j]],
-                    np.where(np.isnan(tile[j]), 0, tile[j]),
-                )
-                screening.check_finite(f"Column {name!r}", column, table.index[part])
+        filled[plain_numbers[piece]] |= _check(tile, plain_numbers[piece], specification.sources, table, part)
     codes = {j: learnt[j] for j, variable in variables.items() if variable.levels is not None}
     for j, variable in variables.items():
         filled[j] = np.any(codes[j] < 0 if j in codes else np.isnan(learnt[j]))
@@ -71,17 +82,49 @@ def read_blocks(sample: Sample) -> Blocks:
             codes[j] = np.where(
                 codes[j] < 0, np.bincount(codes[j] + 1, sample.response.repeats, 2)[1:].argmax(), codes[j]
             )
-        values[starts[j] : starts[j + 1]] = variable.indicators(codes[j]) if j in codes else learnt[j]
-    gappy = np.flatnonzero(np.repeat(filled, widths))
+        own: Any = variable.indicators(codes[j]) if j in codes else learnt[j]
+        values[starts[j] : starts[j + 1]] = own
+    gappy = np.flatnonzero(np.repeat(filled & ~is_narrow, widths))
     for piece in pieces(len(gappy), n):
-        values[gappy[piece]] = _with_means(values[gappy[piece]], sample.response.repeats)
+        tile = values[gappy[piece]]
+        values[gappy[piece]] = np.where(np.isnan(tile), _means(tile, sample.response.repeats)[:, None], tile)
     return Blocks(values, starts, codes, variables, filled)
 
 
-def _with_means(columns: Floats, repeats: Floats) -> Floats:
+def _storage(table: Table, columns: Ints) -> "Floats | NarrowValues":
+    """Room for some columns. Those that are the table's own numbers stay narrow, if they are many."""
+    n, slabs = len(table), list[Slab]()
+    if len(columns) * n < NARROW_CELLS:
+        return np.empty((len(columns), n))
+    sources, places = table.locate(columns)
+    owners = np.full(len(columns), -1)
+    for source in np.unique(sources[columns >= 0]).tolist():
+        at, slab = np.flatnonzero(sources == source), table.slabs[source]
+        if not slab.is_narrow:
+            fits, slab = slab.in_bytes(places[at])
+            places[at := at[fits]] = np.arange(len(slab))
+        owners[at] = len(slabs)
+        slabs.append(slab)
+    if 2 * np.count_nonzero(owners >= 0) * n < NARROW_CELLS:
+        return np.empty((len(columns), n))
+    from hiersel.columns.narrow import NarrowValues  # loads numba
+
+    return NarrowValues([slab.by_column() for slab in slabs], owners, places, table.rows, n)
+
+
+def _check(tile: Floats, variables: Ints, sources: Sequence[Source], table: Table, rows: slice) -> Bools:
+    """Which of some variables have gaps in a tile. Values that are too large are refused."""
+    if -screening.MAX_MAGNITUDE <= tile.min() <= tile.max() <= screening.MAX_MAGNITUDE:
+        return np.zeros(len(tile), dtype=bool)
+    for j in np.flatnonzero((np.abs(tile) > screening.MAX_MAGNITUDE).any(axis=1)).tolist():
+        column = np.where(np.isnan(tile[j]), 0, tile[j])
+        screening.check_finite(f"Column {sources[variables[j]]!r}", column, table.index[rows])
+    return np.isnan(tile.max(axis=1))
+
+
+def _means(columns: Floats, repeats: Floats) -> Floats:
     absent = np.isnan(columns)
-    means = np.where(absent, 0, columns) @ repeats / np.maximum(~absent @ repeats, 1)
-    return np.where(absent, means[:, None], columns)
+    return np.where(absent, 0, columns) @ repeats / np.maximum(~absent @ repeats, 1)
 
 
 def _state(sample: Sample, source: Source) -> dict[str, State]:

@@ -4,21 +4,21 @@ import difflib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice, pairwise, repeat
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from hiersel.arrays import Bools, Floats, Ints, pieces
+from hiersel.arrays import Bools, Floats, Ints, pieces, starts_of
 from hiersel.data import screening
-from hiersel.data.frames import as_frame, plain
+from hiersel.data.frames import as_frame, as_slabs, plain
 from hiersel.errors import HierselError, listing
 from hiersel.formula.gaps import is_missing
 from hiersel.formula.specification import ROW_NUMBERS, Unusable
 
 _TILE_ROWS = 2048
-_SLAB_CELLS = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +34,7 @@ class Table:
     position: Mapping[Any, int]
     labels: pd.Index
     numbers: Ints
-    slabs: Sequence[Floats]
+    slabs: Sequence[Any]
     logical: frozenset[str]
     others: Mapping[str, pd.Series | Floats]
     origins: Mapping[str, frozenset[str]]
@@ -58,12 +58,12 @@ class Table:
         dtypes = frame.dtypes.to_numpy()
         kinds = np.array([dtype.kind for dtype in dtypes], dtype="U1")
         is_number = np.isin(kinds, list("fiub"))
-        numeric, width = np.flatnonzero(is_number), max(_SLAB_CELLS // max(len(frame), 1), 8)
+        slabs, numbers = as_slabs(frame, np.flatnonzero(is_number), dtypes)
         return cls(
             position,
             frame.index,
-            np.where(is_number, np.cumsum(is_number) - 1, -1),
-            [_slab(frame, numeric[start : start + width], dtypes) for start in range(0, len(numeric), width)],
+            numbers,
+            slabs,
             frozenset(names[j] for j in np.flatnonzero(kinds == "b")),
             {names[j]: _own(frame.iloc[:, j], names[j]) for j in np.flatnonzero(~is_number)} | others,
             dict.fromkeys(others, frozenset()),
@@ -71,7 +71,7 @@ class Table:
 
     def detached(self) -> "Table":
         """The table in memory of its own, which nothing that the caller does next can change."""
-        return replace(self, slabs=[slab.copy(order="K") for slab in self.slabs])
+        return replace(self, slabs=[slab.detached() for slab in self.slabs])
 
     def __len__(self) -> int:
         return len(self.labels if self.rows is None else self.rows)
@@ -120,8 +120,8 @@ class Table:
                 if isinstance(values, pd.Series)
                 else values[rows]
             )
-        slab, row = divmod(int(self.numbers[self.position[name]]), len(self.slabs[0]))
-        values = self.slabs[slab][row, rows].astype(float)
+        slab, row = self.locate(self.numbers[self.position[name]])
+        values = self.slabs[slab].read(slice(row, row + 1), rows)[0].copy()
         return pd.Series(
             values > 0 if name in self.logical and not np.isnan(values).any() else values, name=name
         )
@@ -131,15 +131,24 @@ class Table:
         columns = np.fromiter(map(self.position.get, sources, repeat(-1)), dtype=np.intp, count=len(sources))
         return np.append(self.numbers, -1)[columns]
 
+    def locate(self, columns: Any) -> tuple[Any, Any]:
+        """The slab of each of some numeric columns, and its place in that slab."""
+        slabs = self._starts.searchsorted(columns, "right") - 1
+        return slabs, columns - self._starts[slabs]
+
+    @cached_property
+    def _starts(self) -> Ints:
+        return starts_of(list(map(len, self.slabs)))
+
     def tiles(self, columns: Ints) -> Iterator[tuple[slice, slice, Floats]]:
         """Numeric columns as the rows of tiles that fit the cache, with their places. Only read them."""
         for piece in pieces(len(columns), min(len(self), _TILE_ROWS)):
-            slabs, rows = divmod(columns[piece], len(self.slabs[0]))
+            slabs, rows = self.locate(columns[piece])
             edges = [0, *np.flatnonzero((np.diff(slabs) != 0) | (np.diff(rows) != 1)) + 1, len(rows)]
-            runs = [self.slabs[slabs[a]][rows[a] : rows[a] + b - a] for a, b in pairwise(edges)]
+            runs = [(self.slabs[slabs[a]], slice(rows[a], rows[a] + b - a)) for a, b in pairwise(edges)]
             for part in pieces(len(self), piece.stop - piece.start):
-                tiles = [run[:, part if self.rows is None else self.rows[part]] for run in runs]
-                yield piece, part, np.asarray(tiles[0] if len(tiles) == 1 else np.concatenate(tiles), float)
+                tiles = [slab.read(run, part if self.rows is None else self.rows[part]) for slab, run in runs]
+                yield piece, part, tiles[0] if len(tiles) == 1 else np.concatenate(tiles)
 
     def missing(self, names: Sequence[str]) -> dict[str, Bools]:
         """Which rows are missing, for each of the columns that lack any."""
@@ -161,9 +170,8 @@ class Table:
         """Those of the columns that cannot be predictors. Of numbers, it reads little but the first row."""
         if not len(self):
             return {}
-        first = np.concatenate(
-            [[], *(slab[:, 0 if self.rows is None else self.rows[0]] for slab in self.slabs)]
-        )
+        top = self.places[:1]
+        first = np.concatenate([[], *(slab.read(slice(None), top)[:, 0] for slab in self.slabs)])
         suspects = np.flatnonzero(np.append(np.isnan(first), True)[self.numbers]).tolist()
         every = list(self.position) if suspects else []
         found = {}
@@ -178,17 +186,6 @@ class Table:
             return False
         values = pd.Series(self.column(ROW_NUMBERS)).dropna()
         return bool((values % 1 == 0).all())
-
-
-def _slab(frame: pd.DataFrame, columns: Ints, dtypes: Any) -> Floats:
-    """Some numeric columns as rows. Those of one numpy type keep it."""
-    is_run = columns[-1] - columns[0] == len(columns) - 1
-    at = slice(columns[0], columns[-1] + 1) if is_run else columns
-    part = frame if len(columns) == frame.shape[1] else frame.iloc[:, at]
-    kinds = set(dtypes[columns])
-    if all(isinstance(kind, np.dtype) for kind in kinds):
-        return part.to_numpy(dtype=None if len(kinds) == 1 else float).T
-    return part.to_numpy(dtype=float, na_value=np.nan).T
 
 
 def _own(column: pd.Series, name: str) -> pd.Series:

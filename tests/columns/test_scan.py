@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from hiersel import simulate
-from hiersel.columns import scan
+from hiersel.columns import arithmetic, scan
 from hiersel.pipeline.tracing import prepare
 from hiersel.selection import request
 from tests.reference import columns
@@ -10,8 +10,9 @@ from tests.reference import columns
 
 @pytest.fixture(autouse=True)
 def small_tiles(monkeypatch):
-    for name, size in {"PANEL": 48, "TILE": 16, "TILE_CELLS": 256, "ROWS": 64}.items():
+    for name, size in {"PANEL": 48, "TILE": 16, "TILE_CELLS": 256}.items():
         monkeypatch.setattr(scan, name, size)
+    monkeypatch.setattr(arithmetic, "ROWS", 64)
 
 
 def set_up(terms, factors=0):

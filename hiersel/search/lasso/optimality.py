@@ -74,9 +74,12 @@ class OptimalityCheck:
     def _mains(self, g: Floats, floor: float, count: int) -> Found:
         if not self.mains.any():
             return Found({}, 0)
-        bounds = np.where(self.mains, self.coarse.bounds(g) / self.scales, 0)
+        if (columns := self.problem.design.columns).is_narrow:  # a coarse copy would be no smaller
+            bounds = np.where(self.mains, columns.strengths(g) / self.scales, 0)
+        else:
+            bounds = np.where(self.mains, self.coarse.bounds(g) / self.scales, 0)
         suspects = (bounds > floor / (1 + 3 * self._is_tall)).nonzero()[0]
-        bounds[suspects] = self.problem.design.columns.strengths(g, suspects) / self.scales[suspects]
+        bounds[suspects] = columns.strengths(g, suspects) / self.scales[suspects]
         terms = [(j,) for j in suspects.tolist()]
         return Found(_best(terms, bounds[suspects], floor, count), float(bounds.max()))
 
