@@ -5,6 +5,8 @@ import json
 import os
 import pathlib
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from hiersel.errors import HierselError
 from hiersel.formula.expressions import Functions
@@ -37,12 +39,25 @@ def write(path: str | os.PathLike[str], text: str) -> None:
 
 def dumps(path: Path, step: int, criterion: str) -> str:
     """A path, and the step chosen from it, as the text of a saved file."""
-    body = _text(schema.write_path(path, step, criterion))
+    return wrap(schema.write_path(path, step, criterion))
+
+
+def wrap(model: schema.Json) -> str:
+    body = _text(model)
     return f'{{"format":"{FORMAT}","version":{VERSION},"sha256":"{_digest(body)}","model":{body}}}\n'
 
 
 def loads(text: str | bytes, functions: Functions | None = None) -> tuple[Path, int, str]:
-    """The path, step and criterion in the text of a saved file."""
+    """The path, step and criterion in the text of a selected model's file."""
+    with opened(text, functions) as (model, path):
+        if "shrink" in model:
+            raise HierselError("This file holds a shrunken model. Open it with hiersel.load.")
+        return path, model["step"], model["criterion"]
+
+
+@contextmanager
+def opened(text: str | bytes, functions: Functions | None) -> Iterator[tuple[schema.Json, Path]]:
+    """A file's model in the present format, and its path. A fault in reading more of it is the file's."""
     try:
         document = json.loads(text)
         if not isinstance(document, dict) or document.get("format") != FORMAT:
@@ -59,7 +74,7 @@ def loads(text: str | bytes, functions: Functions | None = None) -> tuple[Path, 
         schema.require(is_intact, "its checksum does not match")
         schema.require(model["step"] in range(len(path)), "its step is not on the path")
         path.values(model["criterion"])
-        return path, model["step"], model["criterion"]
+        yield model, path
     except HierselError:
         raise
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:

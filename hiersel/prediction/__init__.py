@@ -1,0 +1,1 @@
+"""The model to predict with, `shrink`, and intervals for the predictions of every model."""
