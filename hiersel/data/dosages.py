@@ -101,6 +101,3 @@ class Dosages(np.lib.mixins.NDArrayOperatorsMixin, ExtensionArray):
 
     def _accumulate(self, name: str, *, skipna: bool = True, **options: Any) -> Any:
         return getattr(pd.Series(np.asarray(self)), name)(skipna=skipna, **options).to_numpy()
-
-    def _formatter(self, boxed: bool = False) -> Any:
-        return "{:.0f}".format

@@ -43,8 +43,8 @@ def read_plink(path: str | os.PathLike[str], covariates: pd.DataFrame | None = N
     >>> bed_reader.to_bed(f"{folder.name}/study.bed", [[0.0, 2.0], [1.0, float("nan")]], names)
     >>> read_plink(f"{folder.name}/study", pandas.DataFrame({"y": [7.5, 3.5]}, index=["b", "a"]))
          y  rs1  rs2
-    a  3.5    0    2
-    b  7.5    1  NaN
+    a  3.5  0.0  2.0
+    b  7.5  1.0  NaN
     >>> folder.cleanup()
     """
     try:
