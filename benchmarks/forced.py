@@ -71,8 +71,14 @@ def cover(name: str, draws: int) -> dict[str, object]:
         result = hiersel.infer(formula, data, family=scenario.family, force="treated", seed=seed)
         rows = {"forced": (row := result.table.loc["treated"], 0.5)}
         if scenario.modifier:
-            rows["effect at x1 = 1"] = result.effects("treated", at={"x1": 1}).iloc[0], 0.5 + scenario.modifier
-            rows["average slope of x1"] = result.effects("x1", at={"treated": 1}).iloc[0], 1 + scenario.modifier
+            rows["effect at x1 = 1"] = (
+                result.effects("treated", at={"x1": 1}).iloc[0],
+                0.5 + scenario.modifier,
+            )
+            rows["average slope of x1"] = (
+                result.effects("x1", at={"treated": 1}).iloc[0],
+                1 + scenario.modifier,
+            )
         if scenario.family == "binomial":
             risk = np.mean(expit(link + 0.5) - expit(link))
             rows["risk difference"] = result.effects("treated", scale="response").iloc[0], risk
@@ -99,21 +105,37 @@ def rare(draws: int) -> list[dict[str, object]]:
 def levels(count: int, force: str | None) -> dict[str, object]:
     rng, n = np.random.default_rng(1), 20_000
     codes, x = rng.integers(0, count, n), rng.standard_normal(n)
-    data = {"g": pd.Categorical(codes), "x": x, "y": x + rng.standard_normal(count)[codes] + rng.standard_normal(n)}
+    data = {
+        "g": pd.Categorical(codes),
+        "x": x,
+        "y": x + rng.standard_normal(count)[codes] + rng.standard_normal(n),
+    }
 
     def seconds(call: partial[object]) -> float:
         start = time.process_time()
         call()
         return time.process_time() - start
 
-    calls = (partial(call, "y ~ g + x", data, force=force, progress=False) for call in (hiersel.forward, hiersel.infer))
+    calls = (
+        partial(call, "y ~ g + x", data, force=force, progress=False)
+        for call in (hiersel.forward, hiersel.infer)
+    )
     fit, infer = (min(seconds(call) for _ in range(2)) for call in calls)
-    return {"levels": count, "force": force or "-", "forward, s": fit, "infer, s": infer, "ratio": infer / fit}
+    return {
+        "levels": count,
+        "force": force or "-",
+        "forward, s": fit,
+        "infer, s": infer,
+        "ratio": infer / fit,
+    }
 
 
 def main(part: str, draws: int, only: str) -> None:
     if part == "cover":
-        show(f"95% intervals that cover, {draws} draws", [cover(name, draws) for name in SCENARIOS if only in name])
+        show(
+            f"95% intervals that cover, {draws} draws",
+            [cover(name, draws) for name in SCENARIOS if only in name],
+        )
     elif part == "rare":
         show(f"5% tests of a predictor with 3% ones, {4 * draws} draws", rare(4 * draws))
     else:

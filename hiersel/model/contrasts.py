@@ -21,6 +21,7 @@ from hiersel.data.sample import Sample
 from hiersel.data.table import Table
 from hiersel.data.variables import Variable, code_levels, evaluate, is_factor
 from hiersel.errors import HierselError, check_choice, listing, warn
+from hiersel.families.classes import contrasts
 from hiersel.formula.dates import as_dates, as_days, kind_of
 from hiersel.formula.syntax import columns_of
 from hiersel.model.coding import QUANTILES
@@ -187,15 +188,15 @@ class Rows:
         return Change(standard, offsets, width)
 
     def effect(self, change: Change, scale: str) -> Floats:
-        """The effect in each row, after an axis for the classes if the model has them."""
+        """The effect in each row, as (1, n), or else for each class or for its log odds against the first."""
         model = self.model if scale == "response" else replace(self.model, intercept=0.0)
         high, low = (
             model.estimable_link(standard, len(offset)) + offset
             for standard, offset in zip(change.standard, change.offsets)
         )
         if scale == "response":
-            return (model.family.mean(high) - model.family.mean(low)) / change.width
-        return (high - low) / change.width
+            return np.atleast_2d(model.mean(high) - model.mean(low)) / change.width
+        return log_odds(model) @ np.atleast_2d(high - low) / change.width
 
 
 @dataclass(frozen=True, eq=False)
@@ -251,6 +252,14 @@ class Question:
             is_ratio = self.scale == "ratio" and name in ("estimate", "conf_low", "conf_high")
             table[name] = as_ratio(values.ravel()) if is_ratio else values.ravel()
         return table
+
+
+def log_odds(model: Model) -> Floats:
+    """The map from the linear predictors to those that are reported, as `Model.parts` has them."""
+    if not model.family.has_parts:
+        return np.eye(1)
+    logits = contrasts(len(model.ancillary) + 1)
+    return logits[1:] - logits[0]
 
 
 def as_ratio(logs: Any) -> Any:

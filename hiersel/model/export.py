@@ -25,6 +25,7 @@ from hiersel.terms.marginality import Curve, Term, variables_in, with_ancestors
 try:
     import patsy
     import statsmodels.api as sm
+    from statsmodels.miscmodels.ordinal_model import OrderedModel
 except ImportError as error:
     raise HierselError(
         "to_statsmodels() needs statsmodels. Install it with: pip install 'hiersel[statsmodels]'"
@@ -127,37 +128,62 @@ def to_statsmodels(fit: BaseFit) -> Any:
         eval_env=right.functions,
         **options,
     )
-    spec = getattr(model.data, "model_spec", None) or model.data.design_info
-    for term, names in right.names.items():
-        # patsy respells a term, so it is found by its factors.
-        model.exog_names[spec.slice(patsy.ModelDesc.from_formula(term).rhs_termlist[-1])] = names
+    names: dict[str, str] = {}
+
+    for term, own in right.names.items():  # patsy respells a term, so it is found by its factors
+        place = model.data.model_spec.slice(patsy.ModelDesc.from_formula(term).rhs_termlist[-1])
+        names |= dict(zip(model.data.model_spec.column_names[place], own))
+    model.exog_names[:] = [names.get(name, name) for name in model.exog_names]
+    if kind is OrderedModel:  # its derivatives are numerical, so it is slow and rough from afar
+        standard = fit.path.coding.standard(variables_in(fit.record.terms), sample.table)
+        link = fit.model.link(standard, len(sample))
+        constant, *coefs = np.linalg.lstsq(np.column_stack([np.ones(len(link)), model.exog]), link, None)[0]
+        thresholds = model.transform_reverse_threshold_params(
+            np.append(fit.model.ancillary - constant, np.inf)
+        )
+        fitting["start_params"] = np.append(coefs, thresholds)
     return model.fit(**fitting)
 
 
 def _counterpart(fit: BaseFit, sample: Sample) -> tuple[Any, Any, dict[str, Any], dict[str, Any]]:
     """statsmodels' class, the response, and the options of the model and of its fitting."""
     response, name = sample.response, fit.family
-    weights, offset = response.prior_weights, {"offset": response.offset} if sample.offsets else {}
-    if name == "gaussian" and not offset:
-        return (
-            (sm.WLS, response.y, {"weights": weights}, {})
-            if np.any(weights != 1)
-            else (sm.OLS, response.y, {}, {})
-        )
+    y, weights = response.y, response.prior_weights
+    options: dict[str, Any] = {"offset": response.offset} if sample.offsets else {}
+    fitting: dict[str, Any] = {}
+    if response.groups is not None:
+        fitting = {"cov_type": "cluster", "cov_kwds": {"groups": sample.units}}
+    if name in ("cox", "ordinal", "multinomial") and np.ptp(weights):
+        raise HierselError(f"statsmodels has no weighted {name} model. Fit it in R, from fit.formula.")
+    if name in ("cox", "ordinal") and not fit.terms:
+        raise HierselError(f"statsmodels has no {name} model without terms. Take another step.")
     if name == "cox":
-        if np.ptp(weights):
-            raise HierselError("statsmodels has no weighted Cox model. Use as_lm(fit) in R.")
-        if not fit.terms:
-            raise HierselError("statsmodels has no Cox model without terms. Take another step.")
-        return sm.PHReg, response.time, {"status": response.y, "ties": "efron", **offset}, {}
-    families = {
+        # statsmodels has a row at risk at the very time of its entry, where R and hiersel have not.
+        entry = None if response.entry is None else np.nextafter(response.entry, np.inf)
+        options |= {"status": y, "ties": response.ties, "strata": response.strata, "entry": entry}
+        return sm.PHReg, response.time, options, {"groups": sample.units} if fitting else {}
+    if name == "ordinal":
+        classes = pd.Categorical.from_codes(y.astype(int), pd.Index(response.classes or ()), ordered=True)
+        return (
+            OrderedModel,
+            classes,
+            options | {"distr": "logit"},
+            fitting | {"method": "bfgs", "disp": False},
+        )
+    if name == "multinomial":
+        return sm.MNLogit, y.astype(int), {}, fitting | {"disp": False}
+    is_weighted = np.any(weights != 1)
+    if name == "gaussian" and not options:
+        return (sm.WLS, y, {"weights": weights}, fitting) if is_weighted else (sm.OLS, y, {}, fitting)
+    families: dict[str, Callable[[], Any]] = {
         "gaussian": sm.families.Gaussian,
         "binomial": sm.families.Binomial,
         "poisson": sm.families.Poisson,
+        "gamma": lambda: sm.families.Gamma(sm.families.links.Log()),
+        "tweedie": lambda: sm.families.Tweedie(var_power=response.power),
+        "negbin": lambda: sm.families.NegativeBinomial(alpha=1 / fit.model.ancillary[0]),
     }
     if name not in families:
         raise HierselError(f"statsmodels has no counterpart of family={name!r}. Use fit.design() instead.")
-    options = {"family": families[name](), **offset} | (
-        {"var_weights": weights} if np.any(weights != 1) else {}
-    )
-    return sm.GLM, response.y, options, {"tol": 1e-10}
+    options |= {"family": families[name]()} | ({"var_weights": weights} if is_weighted else {})
+    return sm.GLM, y, options, fitting | {"tol": 1e-12}

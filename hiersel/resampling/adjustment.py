@@ -63,17 +63,30 @@ def adjust(sample: Sample, variables: Mapping[int, Variable], curves: bool = Tru
         if len(term) == 1
     }
     for j, variable in sorted(forced.items(), key=lambda each: each[1].width):
-        columns = variable.replay(sample.table, specification.functions)
         if (searches := searches + variable.width) > MOST_SEARCHES:
-            found.append(_likely(_predicting(sample, j, columns[0]), frozenset(), room, is_imbalanced=True))
+            found.append(affordable_mains(sample, variables, room))
             break
+        columns = variable.replay(sample.table, specification.functions)
         for column in columns[np.ptp(columns, axis=1) > 0]:
             own = _predicting(sample, j, column)
             found += [clear := _selected(own, curves), _likely(own, clear, room)]
     confounders = [
         t for t in joined(*found) if not isinstance(t, Curve) or Curve(t[0]) not in specification.forced
     ]
-    return Adjustment(_selected(sample, curves), frozenset(confounders) - specification.forced)
+    every = specification.forced.union(confounders)
+    is_whole = not specification.curved and every.issuperset(specification.graph.terms())
+    return Adjustment(every if is_whole else _selected(sample, curves), every - specification.forced)
+
+
+def affordable_mains(sample: Sample, variables: Mapping[int, Variable], room: float) -> TermSet:
+    """The main effects that are not forced and have no gaps, if `room` holds their columns; or else none."""
+    specification = sample.specification
+    others = [
+        j for j in np.flatnonzero(specification.graph.mains).tolist() if (j,) not in specification.forced
+    ]
+    if sum(variables[j].width if j in variables else 1 for j in others) > room:
+        return frozenset()
+    return frozenset((j,) for j in set(others).difference(sample.observed(others)))
 
 
 def _selected(sample: Sample, curves: bool) -> TermSet:
@@ -110,7 +123,7 @@ def _predicting(sample: Sample, j: int, column: Floats) -> Sample:
     )
 
 
-def _likely(sample: Sample, clear: TermSet, room: float, is_imbalanced: bool = False) -> TermSet:
+def _likely(sample: Sample, clear: TermSet, room: float) -> TermSet:
     """Further main effects, if the sample's response is not balanced over them. None of them costs rows.
 
     The real response has no part in this choice, so however lenient it is, it biases nothing.
@@ -123,12 +136,12 @@ def _likely(sample: Sample, clear: TermSet, room: float, is_imbalanced: bool = F
         return frozenset()
     n, width = len(sample), columns.ranks[others].sum()
     small = refit(problem, problem.forced)
-    if not is_imbalanced and width + small.rank <= n / 2:
+    if width + small.rank <= n / 2:
         large = refit(problem, problem.forced.union((j,) for j in others.tolist()))
         df, gain = large.rank - small.rank, max(small.deviance - large.deviance, 0)
         is_imbalanced = df > 0 and fdtrc(df, n - large.rank - 1, gain / df / large.dispersion) < IMBALANCE
-    elif len(clear) > len(problem.forced):
-        is_imbalanced = True
+    else:
+        is_imbalanced = len(clear) > len(problem.forced)
     if not is_imbalanced:
         return frozenset()
     if width > room:

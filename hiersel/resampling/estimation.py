@@ -13,11 +13,12 @@ from hiersel.columns.basis import Basis, standardise
 from hiersel.columns.curves import curve_block, place_knots
 from hiersel.data.sample import Sample
 from hiersel.data.variables import Variable
+from hiersel.errors import HierselError
 from hiersel.families import Family
 from hiersel.formula.dates import as_days
 from hiersel.formula.syntax import columns_of
 from hiersel.model.coding import QUANTILES, Coding
-from hiersel.model.contrasts import Question, Rows
+from hiersel.model.contrasts import Question, Rows, log_odds
 from hiersel.model.model import Model
 from hiersel.pipeline.estimating import fit_columns
 from hiersel.resampling.sandwich import Sandwich, Test, orthogonal_part
@@ -52,10 +53,12 @@ class Regression:
 
     A contrast l of `coefs` is `l @ to_turned` there, if it is orthogonal to `aliased`. The link where the
     columns are at `centre` has the last coordinate to itself, and `spread` is its standard error in those.
+    With several linear predictors, a column's coefficients are side by side.
     """
 
     coefs: Floats
     intercept: float
+    ancillary: Sequence[float]
     eta: Floats
     centre: Floats
     spread: float
@@ -71,32 +74,39 @@ class Regression:
         """`units` number the rows' groups."""
         fit, step = fit_columns(family, columns)
         basis, X = fit.problem.design.basis((0,)), fit.problem.design.columns.block(0)
-        eta = step.coefs @ X + (step.intercept - family.origin)
+        eta = family.linear(step.coefs, X) + (step.intercept - family.origin)
 
         local = family.quadratic(X, eta)
         root = inverse_root(local.information, 1e-13 * local.information.max(initial=0))
-        whitened, spread = root @ (X - local.centre[:, None]), family.has_intercept * local.h.sum() ** -0.5
-        if family.has_intercept:
-            whitened = np.vstack([whitened, np.full(len(eta), spread)])
-        sandwich = Sandwich.of(*family.by_row(whitened, eta), units)
-        if np.bincount(units).max() == 1:
-            sandwich = sandwich.given_residuals(local.g, local.h)
+        spread = family.has_intercept * local.h.sum() ** -0.5
+        if family.has_parts:
+            scores, roots = family.by_row(X, eta)
+            sandwich = Sandwich.of(root @ scores, root @ roots, units)
+        else:
+            # A row's values lie together in memory, as the sandwich reads them.
+            whitened = np.full((len(eta), len(root) + family.has_intercept), spread)
+            whitened[:, : len(root)] = X.T @ root.T - root @ local.centre
+            sandwich = Sandwich.of(*family.by_row(whitened.T, eta), units)
+            if np.bincount(units).max() == 1:
+                sandwich = sandwich.given_residuals(local.g, local.h)
         if step.separated or fit.is_exact:  # residuals near zero then say nothing about the noise
-            sandwich = replace(sandwich, least=fit.dispersion if family.is_quadratic else 1)
+            sandwich = replace(sandwich, least=fit.noise)
 
-        aliased = np.zeros((0, len(columns)))
-        if len(root) < len(columns):
+        whitening = family.lifted(basis.whitening)
+        aliased, coefs = np.zeros((0, whitening.shape[1])), step.coefs @ whitening
+        if len(root) < len(coefs):
             crossed = (X * fit.problem.design.share) @ (columns - basis.centre[:, None]).T
-            aliased = null_space(root @ crossed, rcond=1e-9).T
-        padding, coefs = (0, int(family.has_intercept)), step.coefs @ basis.whitening
+            aliased = null_space(root @ family.lifted(crossed), rcond=1e-9).T
+        padding, constant = (0, int(family.has_intercept)), family.linear(coefs, basis.centre)
         return cls(
             coefs,
-            step.intercept - float(coefs @ basis.centre),
+            step.intercept - (0 if family.has_parts else float(constant)),
+            tuple(step.ancillary - constant) if family.has_parts else step.ancillary,
             eta,
-            columns @ local.h / local.h.sum(),
+            np.repeat(columns @ local.h / local.h.sum(), family.predictors),
             spread,
             aliased,
-            np.pad(basis.whitening.T @ root.T, ((0, 0), padding)),
+            np.pad(whitening.T @ root.T, ((0, 0), padding)),
             np.pad(root @ local.information @ step.coefs, padding),
             sandwich,
             bool(step.separated),
@@ -146,19 +156,31 @@ class Fitted:
         rows = self.to_raw[places] @ self.regression.to_turned
         return rows @ self.regression.turned, rows @ self.regression.sandwich.covariance @ rows.T
 
+    def places(self, term: Term) -> range:
+        """Of the term's coefficients, of which a column has one for each linear predictor."""
+        own, m = self.model.places[term], self.sample.family.predictors
+        return range(own.start * m, own.stop * m)
+
+    def names(self, term: Term) -> list[str]:
+        names, family = self.model.coding.column_names(term), self.sample.family
+        if not family.has_parts:
+            return names
+        first, *later = family.response.classes or ()
+        return [f"{name} ({each} vs {first})" for name in names for each in later]
+
     def places_of(self, j: int) -> list[int]:
-        return [i for term in self.terms if j in term for i in self.model.places[term]]
+        return [i for term in self.terms if j in term for i in self.places(term)]
 
     def test_term(self, term: Term) -> Test:
         """That all the term's coefficients are zero, on the data's own scale."""
-        return self.regression.test(self.to_raw[self.model.places[term]])
+        return self.regression.test(self.to_raw[self.places(term)])
 
     def test_variable(self, j: int) -> Test:
         """That all the terms with variable j are zero. This is one hypothesis in every coding."""
         return self.regression.test(np.eye(len(self.to_raw))[self.places_of(j)])
 
     def coefficients(self, term: Term) -> Estimates:
-        return self.regression.estimates(self.to_raw[self.model.places[term]])
+        return self.regression.estimates(self.to_raw[self.places(term)])
 
     def reporting(self, terms: Collection[Term]) -> "Fitted":
         """The fit as a statement on some terms, with their parents, on average over the other variables.
@@ -169,21 +191,20 @@ class Fitted:
         model, fit, share = self.model, self.regression, self.sample.family.weights / self.sample.family.total
         to_raw, drift = self.to_raw.copy(), np.zeros((len(self.to_raw), len(share)))
         for term in set(model.terms).difference(terms):
-            to_raw[:, model.places[term]] = 0
+            to_raw[:, self.places(term)] = 0
             coefs = model.by_term[term]
             if isinstance(term, Curve):
-                slopes = [
-                    (term[:1], self.standard[term[0]] * (coefs @ model.coding.columns(term, self.standard)))
-                ]
+                curve = self.sample.family.linear(coefs, model.coding.columns(term, self.standard))
+                slopes = [(term[:1], self.standard[term[0]] * curve)]
             else:
-                tensor = coefs.reshape([len(self.standard[j]) for j in term])
+                tensor = coefs.reshape([*(len(self.standard[j]) for j in term), -1])
                 slopes = [
                     (parent, np.moveaxis(tensor, axis, -1) @ self.standard[j])
                     for axis, j in enumerate(term)
                     if (parent := term[:axis] + term[axis + 1 :]) in terms
                 ]
             for parent, slope in slopes:
-                drift[model.places[parent]] += slope.reshape(-1, len(share)) * share * (parent in terms)
+                drift[self.places(parent)] += slope.reshape(-1, len(share)) * share * (parent in terms)
         if len(moved := np.flatnonzero(drift.any(axis=1))):
             extra = np.linalg.pinv(fit.to_turned)[:, moved] @ _by_unit(drift[moved], self.units)
             fit = replace(fit, sandwich=replace(fit.sandwich, influence=fit.sandwich.influence + extra.T))
@@ -196,9 +217,15 @@ class Fitted:
     def effects(self, question: Question, data: object = None) -> Estimates:
         """By the delta method. An average over the sample's own rows also has their sampling error."""
         model, rows, found = self.model, Rows.of(self.model, self.sample, data), []
+        if question.scale == "response" and model.family.has_classes:
+            raise HierselError(
+                "infer has no intervals for the probabilities of several classes. Use scale='ratio', or "
+                "fit.effects for the estimates alone."
+            )
+        against = log_odds(model)
         for change in question.changes(rows):
             each, n = rows.effect(change, question.scale), len(rows.share)
-            contrast, intercept = np.zeros(len(model.coefs)), 0.0
+            contrast, intercept = np.zeros(len(model.coefs) // len(against)), 0.0
             for sign, standard, offset in zip((1, -1), change.standard, change.offsets):
                 weights = sign * rows.share / change.width
                 if question.scale == "response":
@@ -206,8 +233,10 @@ class Fitted:
                 columns = model.columns(standard, n)
                 contrast, intercept = contrast + columns @ weights, intercept + weights.sum()
             value = each @ rows.share
-            extra = _by_unit((each - value)[None] * rows.share, self.units) if data is None else None
-            own = self.regression.estimates(contrast[None], np.array([intercept]), extra)
+            extra = _by_unit((each - value[:, None]) * rows.share, self.units) if data is None else None
+            own = self.regression.estimates(
+                np.kron(contrast, against), np.full(len(against), intercept), extra
+            )
             found.append(own._replace(values=value + 0 * own.values))
         return Estimates(*np.concatenate(found, axis=1))
 
@@ -237,8 +266,10 @@ def estimate(
     family = sample.family
     coding, standard = centred_coding(sample, variables, terms, first or sample)
     fit = Regression.of(family, np.concatenate([coding.columns(term, standard) for term in terms]), units)
-    model = Model(type(family), coding, terms, fit.coefs, fit.intercept)
-    return Fitted(model, terms, model.contrasts(), fit, sample, standard, units)
+    model = Model(type(family), coding, terms, fit.coefs, fit.intercept, ancillary=fit.ancillary)
+    return Fitted(
+        model, terms, np.kron(model.parts()[0].contrasts(), log_odds(model)), fit, sample, standard, units
+    )
 
 
 def centred_coding(

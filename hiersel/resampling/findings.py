@@ -180,6 +180,8 @@ class Inference(Printed):
     def _band(self, standard: Mapping[int, Floats], n: int) -> tuple[Floats, Floats]:
         """The interval of the `model`'s linear predictor, without the offset."""
         assert self._fits.held_out
+        if self._fits.held_out.first.model.family.has_parts:  # the errors of its intercepts are not known
+            return np.full(n, np.nan), np.full(n, np.nan)
         columns = self._fits.held_out.link(standard, n).columns(self.level)
         return columns["conf_low"], columns["conf_high"]
 

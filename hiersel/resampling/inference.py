@@ -37,8 +37,9 @@ class _Split(NamedTuple):
 
 
 class _Forced(NamedTuple):
-    """The fit to all rows, as a statement on the forced terms. `confounders` predict those."""
+    """The `whole` fit to all rows, and as a statement on the forced terms. `confounders` predict those."""
 
+    whole: Pooled | None = None
     fitted: Pooled | None = None
     confounders: TermSet = frozenset()
 
@@ -141,7 +142,9 @@ def _forced(splitter: Splitter, selects: bool) -> _Forced:
         found = adjust(sample, splitter.variables, splitter.request.options.get("curves", True))
         terms, confounders = found.terms, found.confounders
     fitted = Pooled.of(sample, splitter.variables, terms, np.arange(len(sample)))
-    return _Forced(fitted and fitted.reporting({t for t in terms if nominal(t) in named}), confounders)
+    return _Forced(
+        fitted, fitted and fitted.reporting({t for t in terms if nominal(t) in named}), confounders
+    )
 
 
 def _split(splitter: Splitter, number: int, alone: bool = False) -> _Split:
@@ -150,10 +153,12 @@ def _split(splitter: Splitter, number: int, alone: bool = False) -> _Split:
     if not (fitted := Pooled.of(sample, splitter.variables, selected, second)):
         return _Split(frozenset(), {}, {})
     terms = [term for term in fitted.first.terms if nominal(term) not in sample.specification.forced]
+    tests = {nominal(term): fitted.test_term(term) for term in terms}
+    crossed = variables_in(term for term in fitted.first.terms if len(term) > 1)
     return _Split(
         selected,
-        {nominal(term): fitted.test_term(term) for term in terms},
-        {j: fitted.test_variable(j) for j in variables_in(terms)},
+        tests,
+        {j: fitted.test_variable(j) if j in crossed else tests[j,] for j in variables_in(terms)},
         fitted if alone else None,
         fitted.is_separated,
         fitted.converged,
@@ -177,7 +182,7 @@ def _estimated(
     for term in in_order(fits):
         fitted, coding = fits[term], fits[term].first.model.coding
         columns, rows = fitted.coefficients(term).columns(level), len(fitted.first.sample)
-        for i, name in enumerate(names := coding.column_names(term)):
+        for i, name in enumerate(names := fitted.first.names(term)):
             coefficients[name] = {key: values[i] for key, values in columns.items()}
             coefficients[name] |= {"term": coding.label(term), "rows": rows}
         test = tests.get(nominal(term)) or fitted.test_term(term)
@@ -205,7 +210,9 @@ def _report(
         variables = _combined([each.variables for each in splits])
     for j in variables_in(forced.terms):
         assert forced.fitted
-        row = forced.fitted.test_variable(j)._asdict()
+        own = [term for term in forced.terms if j in term]
+
+        row = forced.fitted.test_variable(j)._asdict() if len(own) > 1 else terms[j,]
         if j in variables:  # Bonferroni's rule for its two tests
             row = variables[j] | {"p_value": min(2 * np.fmin(row["p_value"], variables[j]["p_value"]), 1)}
         variables[j] = row | {"frequency": 1}
@@ -246,11 +253,11 @@ def _coded(terms: Mapping[Term, Any], forced: _Forced) -> set[Term]:
 
 def _fits(splitter: Splitter, forced: _Forced, split: _Split, selects: bool) -> Fits:
     sample = splitter.request.sample
-    held = adjusted = split.fitted if selects else forced.fitted
+    held = adjusted = split.fitted if selects else forced.whole
     if split.fitted and not forced.confounders <= split.selected:
         terms = joined(split.selected, forced.confounders)
         adjusted = Pooled.of(sample, splitter.variables, terms, splitter.split(0)[1])
-    return Fits(held, adjusted, forced.fitted).detached()
+    return Fits(held, adjusted, forced.whole).detached()
 
 
 def _facts(
@@ -321,19 +328,20 @@ def _notes(
         )
     if sample.imputations:
         yield f"The {len(sample.imputations) + 1} imputations are pooled by Rubin's rules."
-    yield from _troubles("the fit to all rows", [forced.fitted] if forced.fitted else [])
-    yield from _troubles("the fit to the held-out rows", splits)
+    cure = "Firth's" if sample.family.has_firth else "kept finite by a weak prior"
+    yield from _troubles("the fit to all rows", cure, [forced.fitted] if forced.fitted else [])
+    yield from _troubles("the fit to the held-out rows", cure, splits)
     yield from sample.dropped
 
 
-def _troubles(which: str, fits: Sequence[Pooled | _Split]) -> Iterator[str]:
+def _troubles(which: str, cure: str, fits: Sequence[Pooled | _Split]) -> Iterator[str]:
     def where(count: int) -> str:
         return which + (f" of {counted(count, 'split')}" if len(fits) > 1 else "")
 
     if count := sum(fit.is_separated for fit in fits):
         yield (
-            f"The outcome is perfectly separated in {where(count)}. The estimates there are Firth's, and "
-            "their standard errors no less than the model's own."
+            f"The outcome is perfectly separated in {where(count)}. The estimates there are "
+            f"{cure}, and their standard errors no less than the model's own."
         )
     if count := sum(not fit.converged for fit in fits):
         warn(note := f"{where(count).capitalize()} did not converge. Look for nearly collinear predictors.")

@@ -18,7 +18,7 @@ from hiersel.formula.spelling import spell_name
 from hiersel.formula.syntax import columns_of
 from hiersel.model.printout import Printed, Section
 from hiersel.pipeline.options import check_options, check_share
-from hiersel.resampling.adjustment import adjust, effective_units
+from hiersel.resampling.adjustment import adjust, affordable_mains, effective_units
 from hiersel.resampling.findings import MOST_SHOWN, cells, header, shown
 from hiersel.resampling.modification import MOST_DRAWN, NullModel, adjusted
 from hiersel.resampling.rubin import Pooled
@@ -160,7 +160,7 @@ def modifiers(
     candidates = {k: own for k, own in candidates.items() if treatment not in columns_of(own.source)}
     if not candidates:
         raise HierselError(f"The formula has no covariate. Name some, as in 'y ~ {treatment} + age + sex'.")
-    background = _background(sample, variables, candidates)
+    background = _background(sample, variables)
     if not (fitted := Pooled.of(sample, variables, background, np.arange(len(sample)))):
         raise HierselError(
             "Too few rows have all the covariates that matter. Leave out those with many gaps."
@@ -186,7 +186,7 @@ def _read(
     options["force"] = [spell_name(treatment), *([force] if isinstance(force, str) else force)]
     sample = selection.request("forward", formula, data, **options).repeated().sample
     specification, learnt = sample.specification, read_blocks(sample).variables
-    if sample.family.predictors > 1:
+    if sample.family.has_parts:
         raise HierselError(
             f"A {sample.family.name} model has an effect for each class, and modifiers tests one. Compare "
             "one class with the rest, with family='binomial'."
@@ -210,13 +210,10 @@ def _read(
     return replace(sample, specification=specification, table=sample.table.detached()), j, variables
 
 
-def _background(
-    sample: Sample, variables: Mapping[int, Variable], candidates: Mapping[int, Variable]
-) -> TermSet:
-    terms = adjust(sample, variables).terms
-    if sum(own.width for own in candidates.values()) * UNITS_PER_COVARIATE <= effective_units(sample):
-        terms |= {(k,) for k in candidates.keys() - sample.observed(candidates).keys()}
-    return terms | {term for term in sample.specification.forced if len(term) == 1}
+def _background(sample: Sample, variables: Mapping[int, Variable]) -> TermSet:
+    every = affordable_mains(sample, variables, effective_units(sample) / UNITS_PER_COVARIATE)
+    fixed = {term for term in sample.specification.forced if len(term) == 1}
+    return adjust(sample, variables).terms | every | fixed
 
 
 def _tests(trial: Trial, seed: int | None) -> pd.DataFrame:
@@ -259,7 +256,7 @@ def _facts(formula: str, fitted: Pooled, j: int) -> Iterator[tuple[str, str]]:
     yield "Formula", formula if len(formula) <= 160 else f"{formula[:156]} ..."
     groups = "" if sample.response.groups is None else f" in {counted(int(sample.units.max()) + 1, 'group')}"
     classes = sample.response.classes or ()
-    event = f"; the event is {classes[-1]!r}" if len(classes) == 2 else ""
+    event = f"; {sample.family.describe_classes(classes)}" if classes else ""
     more = sample.family.describe_sample(sample.family.n)
     yield "Data", f"{counted(len(sample), 'row')}{groups}, {sample.family.name}{event}{more}"
     yield (
@@ -283,7 +280,7 @@ def _notes(sample: Sample, fitted: Pooled, table: pd.DataFrame) -> Iterator[str]
         gappy = [specification.labels[k] for k in sample.observed(first.standard)]
         yield f"Left out: {counted(lost, 'row')} without {listing(gappy)}, which the model adjusts for."
     if fitted.is_separated:
-        yield "The outcome is perfectly separated, so the estimates are Firth's and the tests approximate."
+        yield "The outcome is perfectly separated, so the estimates are penalised and the tests approximate."
     if not fitted.converged:
         warn(note := "The fit did not converge. Look for outliers and nearly collinear covariates.")
         yield note

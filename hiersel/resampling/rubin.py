@@ -88,7 +88,7 @@ class Pooled:
         return pooled_test(estimates, covariances, float(np.mean([test.error_df for test in tests])))[2]
 
     def test_term(self, term: Term) -> Test:
-        return self._test(self.first.model.places[term], [fit.test_term(term) for fit in self.fits])
+        return self._test(self.first.places(term), [fit.test_term(term) for fit in self.fits])
 
     def test_variable(self, j: int) -> Test:
         return self._test(self.first.places_of(j), [fit.test_variable(j) for fit in self.fits])
@@ -123,5 +123,9 @@ class Pooled:
         model = replace(first.model, coding=coding, coefs=np.mean(coefs, axis=0), intercept=0.0)
         middle = {j: np.zeros((len(block), 1)) for j, block in first.standard.items()}
         links = [fit.model.link(self._recoded(middle, fit), 1) for fit in self.fits]
-        intercept = float(np.mean(links - model.link(middle, 1)))
-        return replace(model, intercept=intercept, covariance=np.mean(covariances, axis=0) + between)
+        level = np.mean(links - model.link(middle, 1), axis=0).ravel()
+        ancillary = np.mean([fit.model.ancillary for fit in self.fits], axis=0)
+        if model.family.has_parts:
+            level, ancillary = np.zeros(1), ancillary + level
+        covariance = np.mean(covariances, axis=0) + between
+        return replace(model, intercept=level.item(), covariance=covariance, ancillary=tuple(ancillary))

@@ -23,7 +23,7 @@ STEADY = 0.21
 as many degrees of freedom as entries. Short of that, simulated 5% tests reject in up to 9% of draws."""
 SKEWED = (0.25, 0.6)
 """The mean of a few skewed values is low just when their spread is, so its own spread misleads. As the
-estimate's skewness goes from the first of these to the second, its least variance rises to the model's."""
+estimate's skewness goes from the first of these to the second, its floor rises to half the model's."""
 WIDE = 32
 """With more coefficients than this, exact degrees of freedom for each would cost more than the fit."""
 
@@ -78,14 +78,17 @@ class Sandwich:
 
     @classmethod
     def of(cls, scores: Floats, roots: Floats, units: Ints) -> "Sandwich":
-        """From the results of `Family.by_row`, and the number of each row's unit."""
-        d = len(scores)
+        """From the results of `Family.by_row`, and the number of each row's unit.
+
+        A row may have several roots, each `len(units)` columns after the last.
+        """
+        d, layers = len(scores), np.arange(0, roots.shape[1], len(units))
         influence, blind, stacks = np.zeros((units.max() + 1, d)), np.zeros((d, d)), []
         for rows in _by_size(units):
-            stacks.append(stack := _Units.of(roots.T[rows]))
-            total = scores.T[rows].sum(axis=1)
+            stacks.append(stack := _Units.of(roots.T[np.add.outer(rows, layers).reshape(len(rows), -1)]))
+            total = scores.T[rows[:, 0]] if rows.shape[1] == 1 else scores.T[rows].sum(axis=1)
             growth = np.einsum("umd,ud->um", stack.directions, total) * (stack.inflation - 1)
-            influence[units[rows[:, 0]]] = total + np.einsum("um,umd->ud", growth, stack.directions)
+            influence[units[rows[:, 0]]] = np.einsum("um,umd->ud", growth, stack.directions) + total
             exact = stack.directions[stack.leverages >= EXACT]
             blind += exact.T @ exact
         values, vectors = np.linalg.eigh(blind)
@@ -108,7 +111,7 @@ class Sandwich:
 
     def _floor(self, df: Floats | float) -> Floats:
         """The least variance of an estimate that rests on so many rows."""
-        return self.noise * np.interp(abs(self.skewness) / np.sqrt(df), SKEWED, (0, 1))
+        return self.noise * np.interp(abs(self.skewness) / np.sqrt(df), SKEWED, (0, 0.5))
 
     def each(self, contrasts: Floats, extra: Floats | None = None) -> tuple[Floats, Floats]:
         """The variance of each contrast and its degrees of freedom, or NaN if it cannot be judged.

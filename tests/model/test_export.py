@@ -36,12 +36,19 @@ MODEL = 'g * a + s(a) + log(b) * g + I(a^2):high + ns(`it\'s "odd"`, 3) + I'
         ("cbind(count, k) ~", {"family": "binomial"}),
         ("count ~ offset(log(w)) +", {"family": "poisson"}),
         ("Surv(time, event) ~", {"family": "cox", "counts": "k"}),
+        ("Surv(k - 1, time + k, event) ~ strata(sick) +", {"family": "cox", "ties": "breslow"}),
+        ("time ~", {"family": "gamma", "weights": "w"}),
+        ("count ~", {"family": "tweedie", "power": 1.3}),
+        ("time ~ offset(log(w)) +", {"family": "negbin"}),
+        ("k ~ offset(w) +", {"family": "ordinal"}),
     ],
 )
 def test_it_has_the_same_rows_names_and_coefficients(left, options):
     fit = hiersel.forward(f"{left} {MODEL}", frame(), force=MODEL, squares=False, **options)
     theirs = fit.to_statsmodels()
-    params = pd.Series(np.asarray(theirs.params), theirs.model.exog_names)
+    params = pd.Series(np.asarray(theirs.params), theirs.model.exog_names).drop(
+        ["1/2", "2/3"], errors="ignore"
+    )
     assert len(theirs.model.endog) == fit.nobs
     assert sorted(params.index) == sorted(fit.params.index)
     np.testing.assert_allclose(params[fit.params.index], fit.params, rtol=1e-5, atol=1e-6)
@@ -65,6 +72,34 @@ def test_a_product_without_its_parents_keeps_its_centring():
     np.testing.assert_allclose(fit.to_statsmodels().predict(data.head()), fit.predict(data.head()))
 
 
+def test_a_multinomial_model():
+    data = frame()
+    fit = hiersel.forward("g ~ a * sick", data, family="multinomial", force="a * sick")
+    theirs = fit.to_statsmodels()
+    np.testing.assert_allclose(theirs.params.loc[fit.params.index], fit.params, atol=1e-6)
+    np.testing.assert_allclose(theirs.predict(data.head()), fit.predict(data.head()), atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("response", "family"),
+    [
+        ("y", "gaussian"),
+        ("sick", "binomial"),
+        ("Surv(time, event)", "cox"),
+        ("k", "ordinal"),
+        ("k", "multinomial"),
+    ],
+)
+def test_groups_give_cluster_robust_errors(response, family):
+    data = frame().assign(id=np.arange(200))
+    once, four = (
+        hiersel.forward(f"{response} ~ I", each, family=family, force="I", groups=groups).to_statsmodels()
+        for each, groups in ((data, None), (pd.concat([data] * 4), "id"))
+    )
+    # Four copies would halve errors that took the rows to be independent.
+    np.testing.assert_allclose(four.bse, once.bse, rtol=0.2)
+
+
 def test_a_model_without_terms():
     assert hiersel.forward("y ~ 1", frame()).to_statsmodels().params.item() == pytest.approx(frame().y.mean())
 
@@ -72,5 +107,5 @@ def test_a_model_without_terms():
 def test_what_statsmodels_cannot_repeat_is_named():
     with pytest.warns(HierselWarning, match="shrunk by the penalty"):
         hiersel.lasso("y ~ a + g", frame(), refit=False).to_statsmodels()
-    with pytest.raises(HierselError, match="no weighted Cox model"):
+    with pytest.raises(HierselError, match="no weighted cox model"):
         hiersel.forward("Surv(time, event) ~ a", frame(), family="cox", weights="w").to_statsmodels()
