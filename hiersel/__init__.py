@@ -16,6 +16,8 @@ _HOMES = {
     "compare": "resampling.comparison",
     "infer": "resampling.inference",
     "modifiers": "resampling.modifiers",
+    "read_plink": "data.plink",
+    "shrink": "prediction.shrunken",
     "stability": "resampling.stability",
     "term_graph": "diagnostics.graph",
 }

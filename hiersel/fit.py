@@ -10,17 +10,17 @@ import pandas as pd
 
 from hiersel.errors import HierselError, check_choice, warn
 from hiersel.formula.expressions import Functions
-from hiersel.model import contrasts, report, saving
-from hiersel.model.fit import BaseFit
+from hiersel.model import contrasts, report
 from hiersel.model.path import Path
 from hiersel.pipeline.restoring import with_rows
 from hiersel.pipeline.tracing import Request
 from hiersel.pipeline.validation import cross_validate
+from hiersel.prediction.predictor import Predictor
 from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(BaseFit):
+class Fit(Predictor):
     """The model at one step of a path.
 
     Attributes
@@ -44,8 +44,6 @@ class Fit(BaseFit):
     >>> fit.at(1).terms
     ['x1']
     """
-
-    _request: Request | None = None
 
     @classmethod
     def chosen(cls, path: Path, criterion: str, request: Request | None = None) -> "Fit":
@@ -191,9 +189,10 @@ def load(
     *,
     weights: Any = None,
     counts: Any = None,
+    groups: Any = None,
     functions: Functions | None = None,
-) -> Fit:
-    """Open a model that `Fit.save` wrote. Nothing in the file is run as code.
+) -> Any:
+    """Open the `Fit`, or the model of `shrink`, that `save` wrote. Nothing in the file is run as code.
 
     Parameters
     ----------
@@ -201,7 +200,8 @@ def load(
         The file.
     data
         The training rows, which the file does not hold. Residuals and some diagnostics need them.
-    weights, counts
+    weights, counts, groups
+
         With `data`, these options if they were given as vectors.
     functions
         By name, the functions of your own that the formula calls.
@@ -215,5 +215,8 @@ def load(
     >>> hiersel.load(path).terms
     ['x1', 'x2', 'x1:x2']
     """
-    fit = Fit(*saving.loads(pathlib.Path(path).read_bytes(), functions))
-    return fit if data is None else with_rows(fit, data, {"weights": weights, "counts": counts}, functions)
+    from hiersel.prediction.saving import loads
+
+    fit = loads(pathlib.Path(path).read_bytes(), functions, Fit)
+    given = {"weights": weights, "counts": counts, "groups": groups}
+    return fit if data is None else with_rows(fit, data, given, functions)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hiersel.arrays import Floats
+from hiersel.columns.slabs import Slab
 from hiersel.data.sample import Sample
 from hiersel.errors import HierselError, counted
 from hiersel.formula.syntax import columns_of, label_of
@@ -66,7 +67,7 @@ class Fits(NamedTuple):
 
     def detached(self) -> "Fits":
         """On a copy of the data, which nothing that the caller does next can change."""
-        slabs: dict[int, Sequence[Floats]] = {}
+        slabs: dict[int, Sequence[Slab]] = {}
 
         def own(sample: Sample) -> Sample:
             if (key := id(sample.table.slabs)) not in slabs:
