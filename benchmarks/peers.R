@@ -22,6 +22,12 @@ glmnet_mains <- function(X, y, ...) {
   list(seconds = run$seconds, lambdas = lambdas, fitted = predict(run$value, X, s = min(lambdas))[, 1])
 }
 
+glmnet_family <- function(X, y, family, lambdas) {
+  family <- switch(family, gamma = Gamma("log"), negbin = MASS::negative.binomial(2), family)
+  run <- timed(function() glmnet::glmnet(X, y, family, lambda = lambdas, type.multinomial = "grouped"))
+  list(seconds = run$seconds)
+}
+
 # The time leaves out building the matrix, which hiersel does not need.
 glmnet_pairs <- function(X, y, ...) {
   Z <- scale(X)
@@ -68,9 +74,3 @@ result <- do.call(call$f, c(list(data[, seq_len(call$p)], data[, -seq_len(call$p
 peak <- grep("VmHWM", readLines("/proc/self/status"), value = TRUE)
 result[["peak MB"]] <- as.numeric(gsub("\\D", "", peak)) / 1024
 jsonlite::write_json(result, file.path(folder, "result"), auto_unbox = TRUE, digits = NA)
-
-glmnet_family <- function(X, y, family, lambdas) {
-  family <- switch(family, gamma = Gamma("log"), negbin = MASS::negative.binomial(2), family)
-  run <- timed(function() glmnet::glmnet(X, y, family, lambda = lambdas, type.multinomial = "grouped"))
-  list(seconds = run$seconds)
-}

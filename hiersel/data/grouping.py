@@ -34,8 +34,8 @@ def read_groups(labels: pd.Series, index: pd.Index) -> Ints:
 def likely_labels(table: Table, names: Sequence[str]) -> Iterator[str]:
     """The columns of whole numbers that look like groups' labels: many values, each in several rows.
 
-    So does an age. A label must also be named like one, or have its rows together, or as many rows for each
-    value, or determine another column.
+    So does an age. Unless a label is named like one, its histogram must not be smooth, and it must have its
+    rows together, or as many rows for each value, or determine other columns.
     """
     columns = table.numeric_columns(names)
     numeric, spaced = np.flatnonzero(columns >= 0), table.take(np.arange(0, len(table), len(table) // 32 + 1))
@@ -45,9 +45,13 @@ def likely_labels(table: Table, names: Sequence[str]) -> Iterator[str]:
     head = table.take(np.arange(min(len(table), ROWS_READ)))
     for name in (names[i] for i in numeric[is_whole][:MOST_SUSPECTS].tolist()):
         is_named = bool(_NAMES.search(name))
-        codes = pd.factorize(pd.Series((table if is_named else head).column(name)), use_na_sentinel=False)[0]
+        values = pd.Series((table if is_named else head).column(name))
+        codes = pd.factorize(values, sort=True, use_na_sentinel=False)[0]
         sizes = np.bincount(codes)
         if len(sizes) < MANY_LABELS or np.mean(sizes > 1) < 0.6:
+            continue
+        is_smooth = np.mean(np.diff(sizes) ** 2) < np.var(sizes)
+        if is_smooth and not is_named:
             continue
         is_sorted = np.count_nonzero(np.diff(codes)) == len(sizes) - 1
         others = [other for other in names[:MOST_SUSPECTS] if other != name]

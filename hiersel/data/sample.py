@@ -202,7 +202,8 @@ def draw_sample(
         )
     sample = Sample(specification, rows, family(response), offsets, tuple(dropped), learning, strata=strata)
     sample.family.check(label)
-    if not family.is_quadratic and response.weights.max() > 1 and not np.any(response.weights % 1):
+    has_own_scale = family.is_quadratic or family.least_dispersion == 0
+    if not has_own_scale and response.weights.max() > 1 and not np.any(response.weights % 1):
         warn(
             "The weights are whole numbers, and are taken as relative, as a survey's are. If each says how "
             "many times its row was observed, give them as counts=."

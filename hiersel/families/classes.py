@@ -1,11 +1,12 @@
 """Responses of several classes, ordered or not. Their deviance is −2·log-likelihood."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
 from scipy.linalg import helmert
+from scipy.linalg.lapack import dpotrf, dpotrs
 from scipy.special import expit, logit, softmax
 
 from hiersel.arrays import Bools, Floats, Ints, pieces
@@ -65,9 +66,11 @@ class _Classes(Profiled):
         return indicators - self.mean(link, self.ancillary(link - self.offset))
 
 
-def _inverse(information: Floats, total: float) -> Floats:
-    """Under separation a parameter has next to no curvature."""
-    return np.linalg.inv(information + 1e-14 * total * np.eye(len(information)))
+def _solver(information: Floats, total: float) -> Callable[[Floats], Floats]:
+    """What divides rows by the information. Under separation a parameter has next to none."""
+    information.flat[:: len(information) + 1] += 1e-13 * total
+    factor = dpotrf(information)[0]
+    return lambda totals: dpotrs(factor, totals.T)[0].T if totals.size else totals
 
 
 class Ordinal(_Classes):
@@ -106,7 +109,6 @@ class Ordinal(_Classes):
 
     def advance(self, parameters: Floats, step: Floats) -> Floats:
         """No gap between thresholds may lose over half of its width."""
-        step = super().advance(parameters, step) - parameters
         return parameters + step / max(2 * np.max(-np.diff(step) / np.diff(parameters), initial=0), 1)
 
     def _tails(self, eta: Floats, thresholds: Floats) -> tuple[Floats, Floats]:
@@ -126,7 +128,7 @@ class Ordinal(_Classes):
         odds, inner = 1 / np.expm1(np.minimum(np.diff(parameters), 700)), self.sizes[1:-1]
         gaps = np.diff(np.eye(len(parameters)), axis=0)
         information = np.diag(self._by_class(upper)[:-1] + self._by_class(lower)[1:])
-        inverse = _inverse(information + gaps.T * (inner * odds * (1 + odds)) @ gaps, self.total)
+        solve = _solver(information + gaps.T * (inner * odds * (1 + odds)) @ gaps, self.total)
 
         def couple(X: Floats) -> Floats:
             return -X @ (self._members[:-1] * upper + self._members[1:] * lower).T
@@ -140,7 +142,7 @@ class Ordinal(_Classes):
             upper + lower + 1e-300,
             self._by_class(above)[:-1] - self._by_class(below)[1:] + (inner * odds) @ gaps,
             couple,
-            lambda totals: totals @ inverse,
+            solve,
             spread,
         )
 
@@ -177,7 +179,8 @@ class Multinomial(_Classes):
         super().__init__(response)
         self.predictors = max(len(self.classes) - 1, 1)
         self._contrasts = contrasts(self.predictors + 1)
-        self._observed = self._contrasts.T[:, self.codes]
+        self._observed = self._contrasts.T.take(self.codes, axis=1) * self.weights
+        self._pairs = np.triu_indices(self.predictors)
 
     def check(self, label: str) -> None:
         super().check(label)
@@ -201,56 +204,60 @@ class Multinomial(_Classes):
     def first_guess(self, eta: Floats) -> Floats:
         return np.log(self.sizes) @ self._contrasts - eta @ self.weights / self.total
 
-    def point(self, eta: Floats, parameters: Floats) -> Point:
-        C, m, link = self._contrasts, self.predictors, eta + parameters[:, None]
-        chances = C @ link
+    def _chances(self, link: Floats) -> tuple[Floats, Floats, Floats]:
+        """Of each class; the mean of their contrasts; and the logarithm of what normalised them."""
+        chances = self._contrasts @ link
         chances -= (largest := chances.max(axis=0))
-        totals = np.exp(chances, out=chances).sum(axis=0)
-        chances /= totals
-        means = C.T @ chances
-        weighted = means * self.weights
-        inverse = _inverse(C.T * (chances @ self.weights) @ C - weighted @ means.T, self.total)
-        g = self._observed * self.weights - weighted
+        # Far smaller chances add nothing, and their products are slow to compute with.
+        totals = np.exp(np.maximum(chances, -60, out=chances), out=chances).sum(axis=0)
+        chances *= 1 / totals
+        return chances, self._contrasts.T @ chances, largest + np.log(totals)
 
-        def deviance() -> float:
-            return 2 * float(self.weights @ (largest + np.log(totals) - (self._observed * link).sum(axis=0)))
+    def point(self, eta: Floats, parameters: Floats) -> Point:
+        C, link = self._contrasts, eta + parameters[:, None]
+        chances, means, logs = self._chances(link)
+        weighted = means * self.weights
+        solve = _solver(C.T * (chances @ self.weights) @ C - weighted @ means.T, self.total)
+        g, deviance = (
+            self._observed - weighted,
+            2 * float(self.weights @ logs - np.vdot(self._observed, link)),
+        )
 
         def curved(change: Floats) -> Floats:
             """Each row's curvature times a change in its predictors."""
-            logits = C @ change
-            return C.T @ (chances * (logits - (chances * logits).sum(axis=0))) * self.weights
+            logits = C @ change * chances
+            return C.T @ logits * self.weights - weighted * logits.sum(axis=0)
 
         return Point(
-            deviance,
+            lambda: deviance,
             g,
-            self.weights * (1 + 1e-15 - np.einsum("kn,kn->n", chances, chances)) / m,
+            self.weights * (1 + 1e-15 - np.einsum("kn,kn->n", chances, chances)) / self.predictors,
             g.sum(axis=1),
             lambda change: curved(change).sum(axis=1),
-            lambda totals: totals @ inverse,
+            solve,
             lambda step: curved(step[:, None]),
         )
 
-    def _chances(self, eta: Floats) -> tuple[Floats, Floats]:
-        """Of each class, and the mean of their contrasts."""
-        chances = self.mean(eta, self.ancillary(eta))
-        return chances, self._contrasts.T @ chances
-
     def quadratic(self, X: Floats, eta: Floats) -> Quadratic:
-        C, m, d, (chances, means) = self._contrasts, self.predictors, len(X), self._chances(eta)
-        information, coupled = np.zeros((d, m, d, m)), np.zeros((d, m, m))
-        for a, b in itertools.combinations_with_replacement(range(m), 2):
-            h = ((C[:, a] * C[:, b]) @ chances - means[a] * means[b]) * self.weights
-            for rows in pieces(len(h), min(d, 256), 2**18):
-                information[:, a, :, b] += (X[:, rows] * h[rows]) @ X[:, rows].T
-            information[:, b, :, a], coupled[:, a, b] = information[:, a, :, b], X @ h
-            coupled[:, b, a] = coupled[:, a, b]
-        best, mixed = self.best(eta), coupled.reshape(d * m, m)
-        net = information.reshape(d * m, d * m) - best.point.solve(mixed) @ mixed.T
+        """Each pair of predictors has a curvature for each row, and so a block of the information."""
+        best, C, m, d = self.best(eta), self._contrasts, self.predictors, len(X)
+        (chances, means, _), (a, b) = self._chances(eta + best.parameters[:, None]), self._pairs
+        h = ((C[:, a] * C[:, b]).T @ chances - means[a] * means[b]) * self.weights
+        blocks, information, mixed = np.zeros((len(a), d, d)), np.empty((m, m, d, d)), np.empty((m, m, d))
+        for rows in pieces(h.shape[1], min(len(a) * d, 512), 2**18):
+            blocks += (h[:, None, rows] * X[:, rows]) @ X[:, rows].T
+        information[a, b] = information[b, a] = blocks
+        mixed[a, b] = mixed[b, a] = h @ X.T
+        coupled, own = mixed.T.reshape(d * m, m), np.empty((m, m))
+        own[a, b] = own[b, a] = h.sum(axis=1)
+        taken = _solver(own, self.total)(coupled) @ coupled.T
+        net = information.transpose(2, 0, 3, 1).reshape(d * m, d * m) - taken
         return Quadratic((X @ best.g.T).ravel(), net, np.zeros(d * m), 0.0, best.g, best.point.h)
 
     def by_row(self, X: Floats, eta: Floats) -> tuple[Floats, Floats]:
         """Net of the intercepts. The roots have a column for each class and row, with the rows fastest."""
-        (chances, means), best, (d, n) = self._chances(eta), self.best(eta), X.shape
+        best, (d, n) = self.best(eta), X.shape
+        chances, means, _ = self._chances(eta + best.parameters[:, None])
         own = (self._contrasts.T[:, :, None] - means[:, None]) * np.sqrt(chances * self.weights)
         roots = (X[:, None, None] * own).reshape(d * self.predictors, len(chances) * n)
         own = own.reshape(self.predictors, -1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,6 +14,31 @@ from hiersel.families.response import Level, Observed, Response
 from hiersel.families.risk_sets import RiskSets
 
 NEARLY = np.finfo(float).eps ** 0.5
+
+
+class _Ties(NamedTuple):
+    """The risk `sets` with several deaths; those `deaths` and their `rows`, each with its place among those
+    sets and with where each set's begin; and the share of its set's deaths that each death does not see."""
+
+    sets: Ints
+    deaths: Ints
+    of_death: Ints
+    first_deaths: Ints
+    rows: Ints
+    of_row: Ints
+    first_rows: Ints
+    gone: Floats
+
+    @classmethod
+    def of(cls, sets: RiskSets, tie: Ints, counts: Ints, is_efron: bool) -> "_Ties":
+        def members(owners: Ints) -> tuple[Ints, Ints, Ints]:
+            at = np.flatnonzero(counts[owners] > 1)
+            return at, (places := tied.searchsorted(owners[at])), places.searchsorted(np.arange(len(tied)))
+
+        tied = np.flatnonzero(counts > 1)
+        (deaths, places, firsts), (rows, *rest) = members(tie), members(sets.of_death)
+        gone = is_efron * (np.arange(len(deaths)) - firsts[places]) / counts[tied][places]
+        return cls(tied, deaths, places, firsts, sets.died[rows], rest[0], rest[1], gone)
 
 
 class Cox(Family):
@@ -85,11 +111,11 @@ class Cox(Family):
         # From here a row that is repeated counts as so many deaths. `tie` is the risk set of each.
         self.tie = np.repeat(sets.of_death, self.repeats[sets.died].astype(np.intp))
         counts = np.bincount(self.tie)
-        self.has_ties = len(counts) < len(self.tie)
-        self.is_efron = self.has_ties and response.ties == "efron"
         self.firsts = np.cumsum(counts) - counts
-        self.gone = (np.arange(len(self.tie)) - self.firsts[self.tie]) / counts[self.tie]
         self.death_weights = (np.bincount(sets.of_death, self.weights[sets.died]) / counts)[self.tie]
+        self.ties = (
+            _Ties.of(sets, self.tie, counts, response.ties == "efron") if counts.max(initial=0) > 1 else None
+        )
         self.events = self.weights * self.y
 
     @property
@@ -107,24 +133,24 @@ class Cox(Family):
 
     def _over_risk_sets(self, values: Floats, risk: Floats) -> Floats:
         """For each death, the sum of the values times the risks over those that it sees."""
-        sets, sums = self.sets, self.sets.sums(values, risk)
-        if not self.has_ties:
-            return sums
-        sums = sums.take(self.tie, axis=-1)
-        if self.is_efron:
-            tied = np.add.reduceat((values * risk).take(sets.died, axis=-1), sets.firsts, axis=-1)
-            sums -= self.gone * tied.take(self.tie, axis=-1)
+        sums = self.sets.sums(values, risk)
+        if ties := self.ties:
+            sums = sums.take(self.tie, axis=-1)
+            dying = np.add.reduceat((values * risk).take(ties.rows, axis=-1), ties.first_rows, axis=-1)
+            sums[..., ties.deaths] -= ties.gone * dying.take(ties.of_death, axis=-1)
         return sums
 
     def _spread(self, values: Floats, risk: Floats, totals: Floats) -> Floats:
         """For each row, Σ over deaths of its share of that risk set times the death's weight and value."""
-        sets, each = self.sets, values * self.death_weights / totals
-        by_set = np.add.reduceat(each, self.firsts, axis=-1) if self.has_ties else each
-        sums = sets.by_row(by_set, totals[self.firsts])
-        if self.is_efron:
-            sums[..., sets.died] -= np.add.reduceat(each * self.gone, self.firsts, axis=-1)[
-                ..., sets.of_death
-            ]
+        each = values * self.death_weights / totals
+        if not (ties := self.ties):
+            return (self.sets.by_row(each, totals) * risk).astype(float, copy=False)
+        by_set, tied = each.take(self.firsts, axis=-1), each.take(ties.deaths, axis=-1)
+        by_set[..., ties.sets] = np.add.reduceat(tied, ties.first_deaths, axis=-1)
+        sums = self.sets.by_row(by_set, totals[self.firsts])
+        sums[..., ties.rows] -= np.add.reduceat(tied * ties.gone, ties.first_deaths, axis=-1)[
+            ..., ties.of_row
+        ]
         return (sums * risk).astype(float, copy=False)
 
     def _risk_means(self, X: Floats, risk: Floats, totals: Floats) -> Floats:

@@ -45,7 +45,7 @@ class RandomIntercepts(Profiled):
         return np.full(self.groups.count, self.family.start())
 
     def advance(self, parameters: Floats, step: Floats) -> Floats:
-        """Each group's step is damped by itself."""
+        """Each group's step is damped by itself, so that none overshoots."""
         return parameters + np.sign(step) * np.log1p(np.abs(step))
 
     def ancillary(self, eta: Floats) -> tuple[float, ...]:

@@ -63,7 +63,7 @@ class NegativeBinomial(Profiled):
         return np.zeros(1)
 
     def advance(self, parameters: Floats, step: Floats) -> Floats:
-        return np.clip(super().advance(parameters, step), -30, self._most)
+        return np.clip(parameters + step, -30, self._most)
 
     def point(self, eta: Floats, parameters: Floats) -> Point:
         theta, means, values, tallies = math.exp(parameters[0]), self._means(eta), self._values, self._tallies

@@ -9,7 +9,10 @@ import numpy as np
 from hiersel.arrays import Floats
 from hiersel.families.base import Family, Quadratic, RowWise
 
-MAX_ITERATIONS, CLOSE, REMEMBERED = 100, 5e-4, 3
+MAX_ITERATIONS, REMEMBERED = 100, 3
+CLOSE, NO_GAIN = 5e-4, 1e-10
+SHORT = 0.5
+"""Curvatures change no faster than exponentially, so a step as short as this always gains."""
 
 
 class Point(NamedTuple):
@@ -50,30 +53,43 @@ class Profiled(Family):
     def point(self, eta: Floats, parameters: Floats) -> Point: ...
 
     def advance(self, parameters: Floats, step: Floats) -> Floats:
-        """Curvatures change no faster than exponentially, so a step that is damped thus cannot overshoot."""
-        longest = float(np.abs(step).max())
-        return parameters + step * (np.log1p(longest) / longest if longest else 0)
+        """The parameters after a step, or after as much of it as keeps them valid."""
+        return parameters + step
 
     def best(self, eta: Floats) -> Best:
-        """Newton's method, from where the last optimum is expected to have moved."""
+        """Newton's method, with long steps held to a radius that grows while they succeed."""
         for known in self._recent:
             if known.eta.flat[0] == eta.flat[0] and np.array_equal(known.eta, eta):
                 return known
-        if self._recent and not self.is_quadratic and np.ptp(eta - (last := self._recent[0]).eta) < 20:
-            parameters = self.advance(last.parameters, last.point.solve(last.point.couple(last.eta - eta)))
-        else:
-            parameters = self.first_guess(eta)
+        (parameters, point), radius = self._start(eta), 2.0
         for _ in range(MAX_ITERATIONS):
-            step = (point := self.point(eta, parameters)).solve(point.slope)
-            if (is_close := self.is_quadratic or np.abs(step).max() < CLOSE) or step @ point.slope < 1e-12:
+            longest = np.abs(step := point.solve(point.slope)).max()
+            if (is_close := self.is_quadratic or longest < CLOSE) or step @ point.slope < NO_GAIN:
                 break
-            parameters = self.advance(parameters, step)
+            following = self.advance(parameters, step * min(radius / longest, 1))
+            there = self.point(eta, following)
+            if (length := min(longest, radius)) <= SHORT or there.deviance() < point.deviance():
+                parameters, point, radius = following, there, max(radius, 2 * length)
+            else:
+                radius = length / 4
         step *= is_close
         # The last step is taken on the second-order expansion, which saves a pass over the rows.
         deviance = point.deviance() - float(step @ point.slope)
         found = Best(eta.copy(), parameters + step, deviance, point.g - point.spread(step), point)
         self._recent = (found, *self._recent[: REMEMBERED - 1])
         return found
+
+    def _start(self, eta: Floats) -> tuple[Floats, Point]:
+        """Where the nearest known optimum is expected to have moved, or a fresh guess if that is better."""
+        starts, some = [], slice(None, None, eta.shape[-1] // 200 + 1)
+        if self._recent and not self.is_quadratic:
+            near = min(self._recent, key=lambda known: np.abs(known.eta[..., some] - eta[..., some]).sum())
+            step = near.point.solve(near.point.couple(near.eta - eta))
+            starts.append(self.advance(near.parameters, step))
+        if not starts or np.abs(step).max() > 4 * SHORT or np.ptp(eta[..., some] - near.eta[..., some]) > 10:
+            starts.append(self.first_guess(eta))
+        points = [(start, self.point(eta, start)) for start in starts]
+        return points[0] if len(points) == 1 else min(points, key=lambda each: each[1].deviance())
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_recent": ()}

@@ -11,6 +11,8 @@ from hiersel.search.algebra import inverse_root
 MAX_ITERATIONS = 100
 DAMPING = 1e-9
 OVERFLOW = 600
+LONG = 30
+"""No step moves the linear predictor by more than this, or than its own range."""
 
 
 class Penalty(Protocol):
@@ -56,7 +58,8 @@ def newton(
         step = target - coefs
         shift = local.shift - float(local.centre @ step) if family.has_intercept else 0.0
         change = family.linear(step, X) + shift
-        reach, promised, size = np.abs(change).max(), float(np.vdot(local.g, change)), 1.0
+        reach, promised = np.abs(change).max(), float(np.vdot(local.g, change))
+        size = 1.0 if reach < LONG else min(max(LONG, np.ptp(eta)) / reach, 1.0)
         # Under separation each step moves some rows by about one, however little it gains.
         if not penalty and reach > 0.5 and (promised < 1e-7 * unit or family.is_exact(value)):
             return Optimum(coefs, intercept, eta, root, step, True)

@@ -83,7 +83,8 @@ class Recorder:
             else:
                 step = self.last
         if not step.refitted and not problem.is_fold and not problem.family.is_quadratic:
-            step = replace(step, separated=tuple(filter(self._separates, step.terms)))
+            separates = self._alone.get if self.is_overgrown(model) else self._separates
+            step = replace(step, separated=tuple(filter(separates, step.terms)))
         self.last = step
         reasons |= dict.fromkeys(model.difference(step.terms), "pruned")
         eligible = problem.fits(frozenset(step.terms))

@@ -41,6 +41,7 @@ def test_without_groups_that_noise_is_selected_and_the_summary_names_the_cure():
 def test_an_age_is_not_taken_for_a_label_but_a_shuffled_one_with_any_name_is():
     data = draw("gaussian", 60, 1).sample(frac=1, random_state=0).rename(columns={"id": "code"})
     data["age"] = np.random.default_rng(0).integers(20, 70, len(data))
+    data["years"] = np.sort(np.random.default_rng(0).binomial(100, 0.4, len(data)))
     assert "label of groups: code." in " ".join(hiersel.forward("y ~ .", data, max_terms=2).summary().split())
 
 
