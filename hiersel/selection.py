@@ -83,8 +83,8 @@ def forward(
     criterion
         What picks the step: an information criterion, or cross-validation.
     lookahead
-        When no candidate helps, try products whose parents are absent. "auto" scans all pairs unless that
-        would take more than a few seconds; True always does.
+        When no candidate helps, try products whose parents are absent. "auto" scans all pairs, on part of the
+        rows if n·p² is over 10¹³; True always uses all rows.
     prune
         Drop terms that no longer help, and reject those that fail the test of evidence. The published iFORM
         is ``lookahead=False, prune=False``.

@@ -54,8 +54,8 @@ def missed(
     alpha
         The chance that any product stands out when none is missing.
     all_pairs
-        False scans only squares, and pairs with a variable in the model. "auto" does so if all pairs would
-        take more than a few seconds.
+        False scans only squares, and pairs with a variable in the model. "auto" does so if n·p² is over
+        10¹³.
     n_jobs, progress
         As in `hiersel.forward`.
 

@@ -22,7 +22,7 @@ from hiersel.formula.specification import specify
 from hiersel.formula.spelling import spell_term
 from hiersel.pipeline.tracing import Request
 from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
-from hiersel.search.forward.lookahead import scan_is_affordable
+from hiersel.search.forward.lookahead import extent, scan_is_affordable
 from hiersel.search.forward.path import forward_path
 from hiersel.search.policy import POLICY
 from hiersel.search.problem import Trace
@@ -201,13 +201,7 @@ def _forward(sample: Sample, options: Options) -> Method:
     solver = partial(forward_path, lookahead=looks, all_pairs=all_pairs, prune=prune, two_stage=two_stage)
     aids = " and ".join(aid for aid, is_used in (("look-ahead", looks), ("pruning", prune)) if is_used)
     title = ("Two-stage forward selection" if two_stage else "Forward selection") + (aids and f" with {aids}")
-    note = "The look-ahead searched all pairs."
-    if not all_pairs:
-        note = (
-            "The look-ahead searched only squares and pairs with one variable in the model, since all pairs "
-            "would take long. lookahead=True searches them all."
-        )
-    return solver, title, (note,) if looks else ()
+    return solver, title, (extent(graph, sample.family, all_pairs, POLICY),) if looks else ()
 
 
 def read_lambdas(lambdas: Any) -> list[float] | None:

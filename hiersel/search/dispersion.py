@@ -9,7 +9,6 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc
 
 from hiersel.families.base import leverage
-from hiersel.search.forward.lookahead import scan_is_affordable
 from hiersel.search.forward.path import forward_path
 from hiersel.search.problem import Problem
 from hiersel.search.refit import Estimate, refit
@@ -48,14 +47,13 @@ def pilot_search(problem: Problem, start: TermSet) -> TermSet:
     pilot = replace(
         problem,
         forced=start,
-        policy=replace(problem.policy, patience=1, restarts=0),
+        policy=replace(problem.policy, patience=1, restarts=0, scan_budget=problem.policy.scan_budget / 50),
         criterion="ebic",
         weighs_evidence=False,
         thorough=False,
         max_terms=None,
     )
-    all_pairs = scan_is_affordable(problem.graph, problem.design.n, problem.policy)
-    steps = forward_path(pilot, lookahead=True, all_pairs=all_pairs, prune=True, two_stage=False).steps
+    steps = forward_path(pilot, lookahead=True, all_pairs=False, prune=True, two_stage=False).steps
     return frozenset(min(steps, key=lambda step: step.scores["ebic"]).terms)
 
 

@@ -83,8 +83,10 @@ class Policy:
     """How many of the look-ahead's strongest products are scored exactly with their parents."""
     rescan: tuple[float, float] = (0.1, 0.5)
     """The change in the residuals, as 1 − r², that calls for a new scan: after progress, and without."""
-    scan_budget: float = 2e11
-    """`lookahead="auto"` scans all pairs while n·p² is below this."""
+    scan_budget: float = 1e13
+    """`lookahead="auto"` scans all pairs on all rows up to this n·p², and beyond it races them on fewer."""
+    race_rows: tuple[int, int] = (8, 128)
+    """There is a race if the budget allows for so many rows, and it then takes at least so many."""
 
     # Penalised paths
     overgrowth: tuple[int, int] = (2, 20)

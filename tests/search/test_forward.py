@@ -103,6 +103,17 @@ def test_the_bounded_look_ahead_says_so_and_keeps_to_active_parents(monkeypatch)
     assert "x50:x200" in hiersel.forward("y ~ .^2", data, lookahead=True).terms
 
 
+def test_beyond_the_budget_the_look_ahead_races_and_says_what_it_would_catch(monkeypatch):
+    monkeypatch.setattr("hiersel.pipeline.options.POLICY", Policy(scan_budget=150 * 600**2))
+    data = simulate.quadratic(1500, 600, {"x1": 1, "x50:x200": 0.3}).data
+    data.loc[:9, "x50"] = np.nan
+    fit = hiersel.forward("y ~ .^2", data)
+    assert fit.terms == ["x1", "x50", "x200", "x50:x200"]
+    words = " ".join(fit.summary().split())
+    assert "raced all pairs on 150 of the 1,500 rows" in words
+    assert "6 standard errors strong" in words
+
+
 def test_two_stages_choose_products_among_the_chosen_main_effects():
     data, truth = simulate.quadratic(300, 30, {"x1": 1, "x2": 1, "x1:x2": 1, "x1:x3": 1})
     assert hiersel.forward("y ~ .^2", data, two_stage=True).terms == ["x1", "x2", "x1:x2"]

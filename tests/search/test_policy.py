@@ -220,6 +220,12 @@ def a_product_without_main_effects_is_found(policy, seed):
     return "x7:x9" in select(policy, quadratic(300, 450, {"x7:x9": 0.6}, seed=seed).data, max_terms=4).terms
 
 
+@fails_with(race_rows=(200, 200))
+def a_strong_product_is_found_beyond_the_budget(policy, seed):
+    data = quadratic(300, 450, {"x7:x9": 0.6}, seed=seed).data
+    return "x7:x9" in select(replace(policy, scan_budget=10 * 450**2), data, max_terms=4).terms
+
+
 @fails_with(rescan=(1, 1))
 def a_product_that_a_stronger_one_hides_is_found(policy, seed):
     data = quadratic(200, 450, {"x1:x2": 20, "x7:x9": 1}, seed=seed).data

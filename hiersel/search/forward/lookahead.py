@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from hiersel.arrays import Floats
+from hiersel.columns.racing import strength_caught
+from hiersel.families import Family
 from hiersel.search.moves import Move, additions, affordable, strongest
 from hiersel.search.policy import Policy
 from hiersel.search.problem import Problem
@@ -27,14 +29,54 @@ MAX_ENTRIES = 500
 
 
 def scan_is_affordable(graph: TermGraph, n: int, policy: Policy) -> bool:
-    return n * len(graph.hubs) * len(graph.classes) < policy.scan_budget
+    return n * len(graph.hubs) * len(graph.classes) <= policy.scan_budget
+
+
+def affordable_rows(graph: TermGraph, n: int, policy: Policy) -> int:
+    """On how many rows all pairs are scanned, unless more is asked for. It may be none."""
+    rows, (fewest, least) = (
+        policy.scan_budget / max(len(graph.hubs) * len(graph.classes), 1),
+        policy.race_rows,
+    )
+    return int(min(n, max(rows, least))) if rows >= min(fewest, n) else 0
+
+
+def _shortlist_length(n: int) -> int:
+    return min(max(2**18 // n, 20), 500)
+
+
+def extent(graph: TermGraph, family: Family, all_pairs: bool, policy: Policy) -> str:
+    """A sentence on how much the look-ahead searches."""
+    n = len(family.weights)
+    rows = n if all_pairs else affordable_rows(graph, n, policy)
+    if rows == n:
+        return "The look-ahead searched all pairs."
+    if not rows:
+        return (
+            "The look-ahead searched only squares and pairs with one variable in the model, since all pairs "
+            "would take long. lookahead=True searches them all."
+        )
+    # The residuals may be shaped like the response, or be closer to normal.
+    start = np.zeros((family.predictors, n) if family.predictors > 1 else n)
+    shapes = [*np.atleast_2d(family.slopes(start)[0]), np.random.default_rng(0).standard_normal(n)]
+    strength = max(strength_caught(g - g.mean(), graph.counts[2], _shortlist_length(n), rows) for g in shapes)
+    caught = (
+        f"Nine times in ten, that catches a pair that is {strength:.0f} standard errors strong."
+        if strength < math.inf
+        else "That may miss even the strongest pair."
+    )
+    return (
+        f"The look-ahead raced all pairs on {rows:,} of the {n:,} rows, and scored the best on all. {caught} "
+        "lookahead=True scans all rows."
+    )
 
 
 class LookAhead:
     """Keeps the shortlist of one scan for as long as the residuals stay much the same."""
 
     def __init__(self, problem: Problem, all_pairs: bool) -> None:
-        self.problem, self.all_pairs = problem, all_pairs
+        self.problem, n = problem, problem.design.n
+        self.rows = n if all_pairs else affordable_rows(problem.graph, n, problem.policy)
         self.scanned: Floats | None = None
         self.progressed = False
         self.shortlist: list[Term] = []
@@ -73,8 +115,9 @@ class LookAhead:
         everything = np.arange(len(problem.graph.classes))
         if self._is_stale(g):
             self.scanned, self.progressed, self.partners = g, False, {}
-            count = min(max(2**18 // problem.design.n, 20), 500) + len(model)
-            self.shortlist = problem.scanner.all_pairs(g, count).terms if self.all_pairs else []
+            count = _shortlist_length(problem.design.n) + len(model)
+            rows = self.rows if self.rows < problem.design.n else None
+            self.shortlist = problem.scanner.all_pairs(g, count, rows=rows).terms if self.rows else []
             self.shortlist += problem.scanner.squares(everything, g, affordable(problem, 20)).terms
             if problem.graph.order > 2 and (problem.hierarchy == "none" or problem.graph.n_products < 5000):
                 self.shortlist += strongest(estimate, list(problem.graph.terms(3)), count)

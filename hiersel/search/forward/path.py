@@ -27,7 +27,7 @@ def forward_path(
 ) -> Trace:
     """Every model that the search visits, in order.
 
-    Without `all_pairs`, the look-ahead keeps to squares and to pairs with a variable in the model.
+    Without `all_pairs`, the look-ahead scans as many rows as the policy's budget allows.
     """
     restarts = problem.policy.restarts if prune and not two_stage else 0
     search = _Search(problem, prune, not prune and (two_stage or not lookahead), restarts)
