@@ -70,7 +70,7 @@ class GroupPenalty:
         slope, factor = np.concatenate([slope, np.zeros(d)]), self.factor or Factor()
         # Sweep for about as long as a Newton step would take.
         is_cheap = self.factor is not None and isinstance(self._block, slice)
-        sweeps = max(min(400_000 // (d * d + 1), 200), 2 if is_cheap else 10)
+        sweeps = max(min(400_000 // (d * d + 1), 200), 2 if is_cheap else 10 + d // 4)
         for _ in range(MAX_ROUNDS):
             # Nearly aliased columns have huge coefficients, whose rounding the slopes cannot get below.
             tolerance = self.tolerance + RIDGE * float(np.abs(coefs) @ gram.diagonal())
