@@ -2,8 +2,8 @@
 
 # The dependencies of pyproject.toml, less the notebook widget's. hiersel itself is never fetched by name.
 requirements <- c(
-  "formulaic>=1.1.1", "joblib>=1.4", "narwhals>=1.30", "numba>=0.60", "numpy>=1.26", "pandas>=2.2",
-  "scipy>=1.13", "threadpoolctl>=3.5", "tqdm>=4.66"
+  "formulaic>=1.1.1", "joblib>=1.4", "narwhals>=1.30", "numba>=0.60", "numpy>=1.26", "onnxruntime>=1.18",
+  "pandas>=2.2", "scipy>=1.13", "threadpoolctl>=3.5", "tqdm>=4.66"
 )
 
 session <- new.env()
