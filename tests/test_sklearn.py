@@ -7,7 +7,6 @@ from sklearn.feature_selection import SelectFromModel
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
-from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
 
@@ -24,7 +23,7 @@ def split(family="gaussian"):
 
 
 @pytest.mark.filterwarnings("ignore::hiersel.HierselWarning")
-@pytest.mark.parametrize("method", ["forward", "lasso"])
+@pytest.mark.parametrize("method", ["forward", "lasso", "shrink"])
 @pytest.mark.parametrize("kind", [HierselRegressor, HierselClassifier])
 def test_scikit_learns_own_checks(kind, method):
     relative = {"check_sample_weight_equivalence_on_dense_data": "weights are relative, and not counts"}
@@ -33,11 +32,11 @@ def test_scikit_learns_own_checks(kind, method):
     check_dataframe_column_names_consistency(kind.__name__, kind(method=method))
 
 
-@pytest.mark.parametrize("method", ["forward", "lasso", "convex"])
+@pytest.mark.parametrize("method", ["forward", "lasso", "convex", "shrink"])
 def test_the_regressor_is_the_call(method):
-    data, X, y = split()
-    model = HierselRegressor(method=method, options={"folds": 3}).fit(X, y)
-    fit = getattr(hiersel, method)("y ~ .^2", data, folds=3)
+    (data, X, y), options = split(), {"curves": False} if method == "shrink" else {"folds": 3}
+    model = HierselRegressor(method=method, options=options).fit(X, y)
+    fit = getattr(hiersel, method)("y ~ .^2", data, **options)
     assert model.terms_ == fit.terms
     np.testing.assert_allclose(model.predict(X), fit.predict(data))
 
@@ -79,11 +78,49 @@ def test_counts_by_an_option():
 
 
 @pytest.mark.filterwarnings("ignore:The outcome is perfectly separated")
-def test_three_classes_need_one_against_the_rest():
+@pytest.mark.parametrize(
+    ("method", "options"), [("forward", None), ("shrink", None), ("forward", {"family": "ordinal"})]
+)
+def test_three_classes(method, options):
     X, y = load_iris(return_X_y=True)
-    with pytest.raises(HierselError, match="OneVsRestClassifier"):
-        HierselClassifier().fit(X, y)
-    assert OneVsRestClassifier(HierselClassifier()).fit(X, y).score(X, y) > 0.9
+    y = np.array(["a", "b", "c"])[y]
+    assert HierselClassifier(method=method, options=options).fit(X[::2], y[::2]).score(X[1::2], y[1::2]) > 0.9
+
+
+def test_three_classes_have_the_coefficients_and_chances_of_scikit_learn():
+    _, X, y = split()
+    y = np.digitize(y + 3 * np.random.default_rng(0).normal(size=300), [-1, 2])
+    model, peer = HierselClassifier(".", force=list(X)), LogisticRegression(C=1e12, tol=1e-10)
+    for each in (model, peer):
+        each.fit(X, y)
+    np.testing.assert_allclose(model.coef_, peer.coef_, atol=1e-5, strict=True)
+    np.testing.assert_allclose(model.intercept_, peer.intercept_, atol=1e-5, strict=True)
+    np.testing.assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-5)
+    with pytest.raises(HierselError, match="Use another method"):
+        HierselClassifier(method="convex").fit(X, y)
+
+
+def test_gaps_are_fitted_as_the_call_fits_them_and_every_row_is_scored():
+    _, X, y = split()
+    X = X.mask(np.eye(300, 5, dtype=bool))
+    model, fit = HierselRegressor().fit(X, y), hiersel.forward("y ~ .^2", X.assign(y=y))
+    means = X.dropna(subset=["x1", "x2"]).mean()
+    np.testing.assert_allclose(model.predict(X), fit.predict(X.fillna(means)))
+    shrunken = HierselRegressor(method="shrink").fit(X, y)
+    np.testing.assert_allclose(shrunken.predict(X), hiersel.shrink("y ~ .^2", X.assign(y=y)).predict(X))
+    assert set(shrunken.feature_importances_.argsort()[-2:]) == {0, 1}
+    assert not hasattr(shrunken, "coef_")
+
+
+def test_groups_and_unseen_levels_reach_the_call():
+    _, X, y = split()
+    X = X.assign(g=np.tile(list("pqr"), 100))
+    model = HierselRegressor(force="g").fit(X, y, groups=np.arange(300) // 5)
+    assert model.result_.glance()["groups"].item() == 60
+    with pytest.raises(HierselError, match="the level 'new'"):
+        model.predict(X.assign(g="new"))
+    average = np.mean([model.predict(X.assign(g=level)) for level in "pqr"], axis=0)
+    np.testing.assert_allclose(model.set_params(unseen="average").predict(X.assign(g="new")), average)
 
 
 @pytest.mark.parametrize(
@@ -122,8 +159,8 @@ def test_a_family_that_contradicts_the_estimator_is_refused(kind, family):
 
 def test_refusals():
     _, X, y = split()
-    with pytest.raises(HierselError, match=r"missing values .* in 'x3'"):
-        HierselRegressor().fit(X.assign(x3=X.x3.shift()), y)
+    with pytest.raises(HierselError, match="shrink has no option 'max_terms'"):
+        HierselRegressor(method="shrink", max_terms=3).fit(X, y)
     with pytest.raises(HierselError, match="right side"):
         HierselRegressor("y ~ .").fit(X, y)
     with pytest.raises(HierselError, match="no option 'penalty'"):

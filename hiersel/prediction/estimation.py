@@ -50,9 +50,12 @@ def estimate(
         posteriors, gain = [], 0.0
         for k in range(count):
             ridge = ridge if ridge and is_fixed else state.linearise(k)
-            for _ in range(4 if matrix.kept is None and count == 1 else 0):  # the rows are dear to read again
-                state.learn([state.solve(ridge)])
             posteriors.append(state.solve(ridge))
+            # When the rows are dear to read again, the prior takes more steps between the readings.
+            for _ in range((MAX_ROUNDS if family.is_quadratic else 4) * (matrix.kept is None and count == 1)):
+                is_settled, posteriors = state.learn(posteriors) < SETTLED, [state.solve(ridge)]
+                if is_settled:
+                    break
             gain += state.move(k, ridge, posteriors[-1])
         gain += state.learn(posteriors)
         advance()

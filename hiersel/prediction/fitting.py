@@ -38,10 +38,10 @@ def fit_path(request: Request, policy: Shrinkage = SHRINKAGE) -> ShrunkenPath:
         if coding.variables[j].is_number and has_three_values(coding, standard, j)
     }
     df = 2 ** int(np.log2(np.clip(sample.family.rows / policy.rows_per_df, 2, policy.finest_curve)))
-    choice, leads = choose(sample, coding, standard, curved, df, (), policy), TermSet()
-    if choice.left_out or coding.starts[-1] > policy.wide_share * sample.family.rows:
-        leads = _leads(request)
-        choice = choose(sample, coding, standard, curved, df, leads, policy)
+    is_wide = sample.specification.graph.size > policy.wide_share * sample.family.rows
+    leads = _leads(request) if is_wide else TermSet()
+    if (choice := choose(sample, coding, standard, curved, df, leads, policy)).left_out and not is_wide:
+        choice = choose(sample, coding, standard, curved, df, leads := _leads(request), policy)
     coding, levels = _with_curves(sample, coding, standard, choice, df, policy)
     terms = in_order([*((j,) for j in coding.variables), *levels, *choice.products])
     blocks = [each for term in terms for each in _blocks(sample, coding, term, levels, leads, policy)]

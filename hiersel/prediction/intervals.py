@@ -23,6 +23,7 @@ from hiersel.pipeline.tracing import Request
 from hiersel.pipeline.validation import search
 from hiersel.prediction.estimation import estimate, prior_scale
 from hiersel.prediction.fitting import fit_path
+from hiersel.prediction.model import spreads_of
 from hiersel.prediction.policy import SHRINKAGE
 from hiersel.prediction.prior import Block, Prior
 from hiersel.prediction.ridge import Matrix
@@ -85,7 +86,7 @@ def calibrate(request: Request, path: Path, step: int, criterion: str) -> Calibr
     link = np.concatenate(links) + sample.response.offset[held]
     errors = sample.response.y[held] - path.family.mean(link)
 
-    sizes = getattr(model, "spreads", None) or {t: np.linalg.norm(own) for t, own in model.by_term.items()}
+    sizes = spreads_of(model)
     variables = list(dict.fromkeys(j for t in sorted(sizes, key=lambda t: -sizes[t]) for j in t))
     standard = path.coding.standard(variables, sample.table.take(held), lenient=True)
     ends = np.array([link.min(), link.mean(), link.max(), link.std() or 1.0])

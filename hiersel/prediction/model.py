@@ -203,6 +203,13 @@ class ShrunkenModel(Model):
         return link
 
 
+def spreads_of(model: Model) -> Mapping[Term, float]:
+    """The standard deviation of each term's part of any model's link."""
+    if isinstance(model, ShrunkenModel):
+        return model.spreads
+    return {term: float(np.linalg.norm(coefs)) for term, coefs in model.by_term.items()}
+
+
 @dataclass(frozen=True, eq=False)
 class ShrunkenPath(Path):
     """A path of one step. `spreads` and `dfs` are by term, and `shares` by kind."""

@@ -40,10 +40,10 @@ class Shrinkage:
     grows as √n, so that a skewed response still has its mean estimated."""
 
     # The budget, when not every term can be kept
-    wide_share: float = 0.5
-    """With more main-effect columns than this share of the rows, as when some terms find no room, those that
-    a forward search selects are kinds of their own. Few terms may then matter, and are then shrunk less."""
-    factor_work: float = 2e9
+    wide_share: float = 1.0
+    """With more terms on offer than so many for each row, as when some find no room, the terms that a forward
+    search selects are kinds of their own. If few terms matter, these can then be shrunk much less."""
+    factor_work: float = 1e9
     """The most that min(n, d)²·max(n, d) may be when the d columns outnumber the rows."""
     most_columns: int = 1500
     """The most columns otherwise."""

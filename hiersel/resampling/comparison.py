@@ -5,6 +5,7 @@ import time
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
 from html import escape
 from typing import Any
@@ -15,18 +16,25 @@ import pandas as pd
 from hiersel import selection
 from hiersel.arrays import Floats, Ints
 from hiersel.errors import HierselError, HierselWarning, check_choice, counted, warn
-from hiersel.fit import Fit
 from hiersel.model.printout import WIDTH
 from hiersel.parallel.tasks import Progress, run_tasks
 from hiersel.pipeline.folds import held_out_rows, other_rows
 from hiersel.pipeline.options import check_count, read_folds, read_sample, with_clear_options
 from hiersel.pipeline.tracing import Request
 from hiersel.pipeline.validation import held_out_losses, pool_losses
+from hiersel.prediction import shrunken
+from hiersel.prediction.predictor import Predictor
 from hiersel.terms.marginality import count_products, is_admitted
 
-METHODS = ("forward", "lasso", "convex", "glmnet", "hierNet")
-_SHARED = ("family", "force", "weights", "counts", "missing")
+METHODS = ("forward", "lasso", "convex", "shrink", "glmnet", "hierNet")
+_SHARED = ("family", "power", "ties", "force", "weights", "counts", "groups", "missing")
+"""The options that settle the rows and their loss, which no method may have to itself."""
+_NO_HIERARCHY = ("shrink", "glmnet")
 _MOST_TERMS_SHOWN = 20
+_KEY = (
+    "loss is held out, and se is its standard error over the folds. lacking_parent counts the products "
+    "without all their parents."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -41,6 +49,7 @@ class Comparison:
         describe the fit to all rows, tuning included.
     terms
         A row per term that some method chose, most often chosen first, with True under those that did.
+        shrink chooses none, and has no column.
     fits
         Each method's fit to all rows.
     unavailable
@@ -49,13 +58,12 @@ class Comparison:
 
     table: pd.DataFrame
     terms: pd.DataFrame
-    fits: Mapping[str, Fit]
+    fits: Mapping[str, Any]
     unavailable: Mapping[str, str]
     heading: str
 
     def _shown(self) -> list[pd.DataFrame]:
-        digits = partial(np.format_float_positional, fractional=False, trim="-")
-        formats: dict[str, Any] = {"loss": partial(digits, precision=4), "se": partial(digits, precision=2)}
+        formats: dict[str, Any] = {"loss": partial(_rounded, 4), "se": partial(_rounded, 2)}
         formats["seconds"] = "{:.3f}".format
         table = self.table.assign(**{name: self.table[name].map(f) for name, f in formats.items()})
         marks = self.terms.head(_MOST_TERMS_SHOWN).map(lambda is_chosen: "x" if is_chosen else ".")
@@ -63,7 +71,9 @@ class Comparison:
 
     def _notes(self) -> list[str]:
         hidden = len(self.terms) - _MOST_TERMS_SHOWN
-        notes = [f"Not shown: {counted(hidden, 'more term')}."] if hidden > 0 else []
+        notes = [_KEY + " x marks a term that the method selected." * bool(len(self.terms))]
+        notes += ["shrink keeps every term, and selects none."] * ("shrink" in self.fits)
+        notes += [f"Not shown: {counted(hidden, 'more term')}."] * (hidden > 0)
         return notes + [f"{method} was not run. {why}" for method, why in self.unavailable.items()]
 
     def __repr__(self) -> str:
@@ -78,6 +88,11 @@ class Comparison:
         )
 
 
+def _rounded(digits: int, value: float) -> str:
+    """To so many significant digits, with commas between the thousands."""
+    return f"{Decimal(f'{value:.{digits}g}'):,f}"
+
+
 @with_clear_options
 def compare(
     formula: str,
@@ -86,11 +101,14 @@ def compare(
     methods: Sequence[str] | None = None,
     folds: Any = 5,
     family: str = "gaussian",
+    power: float = 1.5,
+    ties: selection.Ties = "efron",
     hierarchy: str | None = None,
     squares: bool = True,
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    groups: Any = None,
     missing: selection.Missing = "available",
     options: Mapping[str, Mapping[str, Any]] | None = None,
     seed: int | None = 0,
@@ -104,12 +122,12 @@ def compare(
     Parameters
     ----------
     methods
-        Some of "forward", "lasso", "convex", "glmnet" and "hierNet". By default, all that are installed and
-        can take this problem; the result says why the others were not run.
+        Some of "forward", "lasso", "convex", "shrink", "glmnet" and "hierNet". By default, all that are
+        installed and can take this problem; the result says why the others were not run.
     folds
-        A count, a column's name, or a fold label for each row.
+        A count, a column's name, or a fold label for each row. With `groups`, folds keep them whole.
     hierarchy
-        For every method but glmnet. By default each has its own: weak for hierNet, strong for the rest.
+        For all but glmnet and shrink. By default each has its own: weak for hierNet, strong for the rest.
     options
         Further options for single methods, such as ``{"glmnet": {"criterion": "cv1se"}}``.
 
@@ -123,15 +141,9 @@ def compare(
     >>> result.terms.loc["x1:x2"].to_dict()
     {'forward': True, 'lasso': True}
     """
+    given = dict(locals())
     chosen, options = _read_methods(methods, options or {})
-    shared = {
-        "family": family,
-        "squares": squares,
-        "force": force,
-        "weights": weights,
-        "counts": counts,
-        "missing": missing,
-    }
+    shared = {name: given[name] for name in (*_SHARED, "squares")}
     # Here every fault in the formula or the data is raised, and every warning about them given, once.
     sample = read_sample(formula, data, shared | {"hierarchy": hierarchy or "strong"}, (folds,))
     sample = sample if counts is None else sample.repeated()
@@ -141,7 +153,7 @@ def compare(
 
     fits, rows, unavailable, warned = {}, {}, {}, dict.fromkeys(sample.dropped, False)
     for method in chosen:
-        own: dict[str, Any] = {"hierarchy": hierarchy} if hierarchy and method != "glmnet" else {}
+        own: dict[str, Any] = {"hierarchy": hierarchy} if hierarchy and method not in _NO_HIERARCHY else {}
         own = {**shared, "seed": seed, **own, **options.get(method, {})}
         try:
             with warnings.catch_warnings(record=True) as caught:
@@ -150,7 +162,7 @@ def compare(
                 bar = Progress(progress, method, "fold", len(held))
                 losses, said = zip(*run_tasks(_fold, request.repeated(), held, jobs, bar))
                 start = time.perf_counter()  # after the folds, so that loading code is not counted
-                fits[method] = selection.run(request)
+                fits[method] = _run(request)
                 seconds = time.perf_counter() - start
         except HierselError as error:
             if methods is not None or method in options or not fits:
@@ -197,25 +209,29 @@ def _plan(
     n_jobs: int | None,
 ) -> tuple[Request, int | None]:
     """The request, and on how many workers its folds may run."""
-    if method in selection.CALLS:
-        return (
-            selection.request(method, formula, data, reserved, **{"progress": False, **options}),
-            n_jobs,
-        )
+    if method == "shrink" or method in selection.CALLS:
+        request = shrunken.request if method == "shrink" else partial(selection.request, method)
+        return request(formula, data, reserved, **{"progress": False, **options}), n_jobs
     from hiersel.r import calls, session
 
+    usual = {"groups": None, "power": 1.5, "ties": "efron"}
+    options = {k: v for k, v in options.items() if k not in usual or np.ndim(v) or v != usual[k]}
     return calls.request(method, formula, data, reserved, **options), 1 if session.calling_r else n_jobs
+
+
+def _run(request: Request) -> Predictor:
+    return shrunken.run(request) if request.method == "shrink" else selection.run(request)
 
 
 def _fold(request: Request, held: Ints) -> tuple[Floats, list[str]]:
     """The loss of the held rows, and the warnings of the fit without them."""
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", HierselWarning)
-        fit = selection.run(request.take(other_rows(request.sample, held)))
+        fit = _run(request.take(other_rows(request.sample, held)))
     return held_out_losses(request.sample, held, fit.path, [fit.step]), [str(each.message) for each in caught]
 
 
-def _counts(fit: Fit) -> dict[str, int]:
+def _counts(fit: Predictor) -> dict[str, int]:
     model = frozenset(fit.record.terms)
     return {
         "terms": len(model),
@@ -224,7 +240,8 @@ def _counts(fit: Fit) -> dict[str, int]:
     }
 
 
-def _who_chose(fits: Mapping[str, Fit]) -> pd.DataFrame:
+def _who_chose(fits: Mapping[str, Predictor]) -> pd.DataFrame:
+    fits = {method: fit for method, fit in fits.items() if method != "shrink"}
     places = {
         label: (len(term), -len(set(term)), tuple(term))
         for fit in fits.values()

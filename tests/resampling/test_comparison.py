@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import log_loss, mean_tweedie_deviance
 
 import hiersel
 from hiersel import HierselError
@@ -28,6 +29,7 @@ def by_hand(call, data, **options):
     ("method", "options"),
     [
         ("forward", {}),
+        ("shrink", {}),
         ("lasso", {"criterion": "cv", "folds": 4}),
         pytest.param("glmnet", {}, marks=pytest.mark.r),
     ],
@@ -75,7 +77,7 @@ def test_by_default_it_names_the_methods_that_are_not_available(data, monkeypatc
     monkeypatch.setattr(session, "_workers", {})
     monkeypatch.setattr(session, "find_spec", lambda name: None)
     result = hiersel.compare("y ~ x1 * x2", data, folds=2, options={"convex": {"criterion": "bic"}})
-    assert list(result.table.index) == [*OURS, "convex"]
+    assert list(result.table.index) == [*OURS, "convex", "shrink"]
     assert "hierNet was not run. rpy2 is not installed" in str(result)
     with pytest.raises(HierselError, match="pip install rpy2"):
         hiersel.compare("y ~ x1 * x2", data, methods=["forward", "glmnet"])
@@ -92,6 +94,43 @@ def test_a_level_that_a_fold_never_saw_does_not_end_the_run(data):
     data["g"] = ["once", *np.resize(["a", "b"], 149)]
     result = hiersel.compare("y ~ x1 + g", data, methods=OURS, force="g")
     assert np.isfinite(result.table["loss"]).all()
+
+
+def test_folds_keep_groups_whole():
+    """Copies of a row that fell in another fold would let a flexible model seem to predict pure noise."""
+    data = hiersel.simulate.quadratic(40, 6, {}, seed=2).data.assign(id=np.arange(40))
+    data = data.loc[data.index.repeat(8)]
+    apart = hiersel.compare("y ~ (. - id)^2", data, methods=["shrink"]).table["loss"].item()
+    whole = hiersel.compare("y ~ .^2", data, methods=["shrink", "forward"], groups="id").table["loss"]
+    assert apart < 0.1 * data.y.var() < 0.8 * data.y.var() < whole.min()
+    with pytest.raises(HierselError, match="part the rows of a group"):
+        hiersel.compare("y ~ .^2", data, groups="id", folds=np.arange(320) % 2)
+
+
+def test_a_familys_own_options_reach_every_method_and_the_loss(data):
+    data["y"], options = np.exp(data["y"] / 5) * (data["x4"] > -1), {"family": "tweedie", "power": 1.2}
+    result = hiersel.compare("y ~ .^2", data, methods=["forward", "shrink"], folds="fold", **options)
+    for method, loss in result.table["loss"].items():
+        fits = [
+            getattr(hiersel, method)("y ~ (. - fold)^2", data[data.fold != k], **options) for k in range(3)
+        ]
+        means = np.choose(data.fold, [fit.predict(data) for fit in fits])
+        assert loss == pytest.approx(mean_tweedie_deviance(data.y, means, power=1.2))
+
+
+def test_several_classes_are_scored_by_their_log_loss(data):
+    data["y"] = np.digitize(data["y"] + 2 * data["x4"], [-1, 1])
+    options = {"methods": ["shrink"], "folds": "fold", "family": "multinomial"}
+    fits = [hiersel.shrink("y ~ x1 + x2 * x3", data[data.fold != k], family="multinomial") for k in range(3)]
+    chances = np.choose(data.fold.to_numpy()[:, None], [fit.predict(data) for fit in fits])
+    loss = hiersel.compare("y ~ x1 + x2 * x3", data, **options).table["loss"].item()
+    assert loss == pytest.approx(2 * log_loss(data.y, chances))
+
+
+def test_a_large_loss_is_easy_to_read_and_shrink_marks_no_terms(data):
+    result = hiersel.compare("I(y * 1e5) ~ .^2", data, methods=["forward", "shrink"], folds="fold")
+    assert f"{float(f'{result.table.loss.iloc[0]:.4g}'):,.0f} " in str(result)
+    assert list(result.terms) == ["forward"]
 
 
 def test_names_stay_text_in_a_notebook(data):
