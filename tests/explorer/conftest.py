@@ -65,6 +65,22 @@ def irregular(formula, force=None):
     return hiersel.forward(formula, data, force=force)
 
 
+def many_levels():
+    names = ["Northpark_Villa", "Northridge", "Northridge_Heights"]
+    names += [f"South_and_West_of_the_{k}_State_University_Campus" for k in range(101, 126)]
+    codes = np.arange(len(trial())) % len(names)
+    data = trial().assign(district=np.array(names)[codes], y=trial().y + 3 * np.sin(codes))
+    return hiersel.forward("y ~ age * dose + district + arm", data)
+
+
+def mimic():
+    """A curve in a, which the product with its twin b would mimic, beside a true product."""
+    rng = np.random.default_rng(1)
+    a, b, c, d, noise = rng.standard_normal((5, 500))
+    data = pd.DataFrame({"a": a, "b": 0.9 * a + 0.44 * b, "c": c, "d": d})
+    return hiersel.forward("y ~ .^2", data.assign(y=2 * np.abs(a) + data.b + c + d + c * d + noise))
+
+
 ALL = "(age + dose + weight + smoker + arm + site)^2"
 LONG = "Systolic blood pressure at the {} visit, seated, in millimetres of mercury"
 FITS = {
@@ -75,6 +91,9 @@ FITS = {
     "factors": lambda: hiersel.forward(f"y ~ {ALL}", trial()),
     "curve and rare level": lambda: irregular("y ~ s(age) + weight * smoker"),
     "empty cell": lambda: irregular("y ~ arm * site + smoker", "arm:site"),
+    "empty cell in a three-way": lambda: irregular("triple ~ age * arm * site + dose", "age:arm:site + dose"),
+    "many levels": many_levels,
+    "mimic": mimic,
     "long names": lambda: renamed(*2 * [[LONG.format(k) for k in ("first", "second", "third")]]),
     "markup": lambda: renamed(MARKUP, MARKUP),
     "weak": lambda: hiersel.forward(f"y ~ {ALL}", trial(), hierarchy="weak"),
