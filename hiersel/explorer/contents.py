@@ -10,6 +10,7 @@ from hiersel.explorer import plots
 from hiersel.explorer.findings import Findings
 from hiersel.explorer.payload import payload
 from hiersel.explorer.plots import Payload
+from hiersel.explorer.results import caption, has_path
 from hiersel.model.effects import Effects
 from hiersel.model.fit import BaseFit
 from hiersel.terms.marginality import Curve, Term, variables_in
@@ -18,8 +19,14 @@ MOST_BINNED = 40
 """So many of the largest terms come with their residuals."""
 
 
-def contents(fit: BaseFit, findings: Findings, stability: Any = None, theme: str = "auto") -> Payload:
-    """It holds no rows."""
+def contents(result: Any, findings: Findings, stability: Any = None, theme: str = "auto") -> Payload:
+    """It holds no rows. A result without a path has only its findings."""
+    check_choice("theme", theme, ("auto", "light", "dark"))
+    data = dict(zip(("title", "description"), caption(result)), theme=theme) | _findings(findings)
+    return data | (_path(result, stability) if has_path(result) else {})
+
+
+def _path(fit: BaseFit, stability: Any) -> Payload:
     data, effects = payload(fit, stability), Effects.of(fit)
     place = {j: i for i, j in enumerate(variables_in(fit.path.terms))}
     for j, variable in zip(place, data["variables"]):
@@ -34,12 +41,10 @@ def contents(fit: BaseFit, findings: Findings, stability: Any = None, theme: str
         data["frequencies"] = {
             term["label"]: term["frequency"] for term in data["terms"] if term["label"] in fit.terms
         }
-    return data | _findings(effects, findings, theme) | {"views": views}
+    return data | {"views": views}
 
 
-def _findings(effects: Effects, findings: Findings, theme: str) -> Payload:
-    check_choice("theme", theme, ("auto", "light", "dark"))
-    data = {"theme": theme, "scales": plots.scales(effects), "key": effects.key}
+def _findings(findings: Findings) -> Payload:
     groups = [
         {
             "title": group.title,
@@ -56,8 +61,11 @@ def _findings(effects: Effects, findings: Findings, theme: str) -> Payload:
         }
         for group in findings.groups
     ]
-    return data | {
-        "findings": vars(findings) | {"groups": groups, "rejected": list(map(list, findings.rejected))}
+    texts = {name: getattr(findings, name) for name in ("headline", "reason", "notes")}
+    return {
+        "scales": plots.scales(findings.effects),
+        "key": findings.effects.key,
+        "findings": texts | {"groups": groups, "lists": findings.lists},
     }
 
 

@@ -45,19 +45,27 @@ def draw_panel(ax: Axes, panel: Panel, inches: float, is_first: bool = True) -> 
     inks, count, x_axis = inks_of(ax), len(panel.lines), panel.x_axis
     colours = [inks.blue, inks.grey, inks.orange, inks.purple, inks.green, inks.ink]
     colours = [inks.blue, inks.orange] if count == 2 else colours
-    gap = np.diff(panel.x).min(initial=np.ptp(x_axis.limits))
     for k, (line, colour) in enumerate(zip(panel.lines, colours)):
         shown = np.isfinite(line.y) | x_axis.discrete
-        style: dict[str, Any] = {"marker": _MARKERS[k], "markersize": 4, "linewidth": 0.8 * (count > 1)}
+        style: dict[str, Any] = {
+            "marker": _MARKERS[k],
+            "markersize": 4,
+            "linewidth": 0.8 * (count > 1 or not x_axis.nominal),
+        }
         style = (style if x_axis.discrete else {}) | {"color": colour, "linestyle": _DASHES[k]}
         ax.plot(panel.x[shown], line.y[shown], label=line.label, **style)
         if line.low is not None and line.high is not None and x_axis.discrete:
             ax.vlines(panel.x, line.low, line.high, color=colour, alpha=0.3, linewidth=4)
         elif line.low is not None and line.high is not None:
             ax.fill_between(panel.x, line.low, line.high, color=colour, alpha=0.15, linewidth=0)
-        beside = 0.12 * gap * x_axis.discrete
         ax.scatter(
-            line.bin_x + beside, line.bin_y, 16, "none", marker=_MARKERS[k], edgecolors=colour, linewidths=0.9
+            line.bin_x,
+            line.bin_y,
+            60 if x_axis.discrete else 16,
+            "none",
+            marker=_MARKERS[k],
+            edgecolors=colour,
+            linewidths=0.9,
         )
     left, right, height = panel.rug
     foot: dict[str, Any] = {
@@ -71,7 +79,7 @@ def draw_panel(ax: Axes, panel: Panel, inches: float, is_first: bool = True) -> 
     _set_axis(ax, "x", x_axis)
     _set_axis(ax, "y", panel.y_axis, RUG_HEIGHT * bool(len(left)))
     if _is_crowded(x_axis.names, inches):
-        names = [wrapped(name, 30) for name in x_axis.names]
+        names = [wrapped(name, 44) for name in x_axis.names]
         turn: dict[str, Any] = {"rotation": 90} if len(names) > 8 else {"rotation": 30, "ha": "right"}
         ax.set_xticks(x_axis.ticks, names, fontsize="small", **turn)
     ax.set_xlabel(wrapped(x_axis.title, 40))

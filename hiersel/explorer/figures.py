@@ -25,7 +25,7 @@ from matplotlib.path import Path
 from matplotlib.ticker import MaxNLocator
 
 
-def plot(fit: BaseFit, kind: str = "path", **options: Any) -> Figure:
+def plot(fit: Any, kind: str = "path", **options: Any) -> Figure:
     """Draw a fit's path, criterion, term graph or effect plot.
 
     Parameters

@@ -1,20 +1,16 @@
 """What a model found, and how far to believe it: the first thing that the explorer shows."""
 
-import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from hiersel.diagnostics.evidence import evidence
-from hiersel.errors import check_choice, counted, listing
+from hiersel.errors import counted, listing
 from hiersel.explorer.sentences import describe
 from hiersel.model.effects import Effect, Effects
-from hiersel.model.fit import BaseFit
-from hiersel.search.criteria import VALIDATION_CRITERIA
-from hiersel.terms.marginality import Term, is_interaction, nominal
+from hiersel.terms.marginality import Term, is_interaction, variables_in
 
-MOST_CARDS = 9
-MAIN_CARDS = 3
+MOST_CARDS, FEW_CARDS, MOST_NAMED = 8, 4, 20
+OMITTED, REJECTED = "Products that hold, but were not selected", "Rejected products"
 
 
 class Verdict(NamedTuple):
@@ -42,13 +38,14 @@ class Group(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Findings:
-    """`rejected` has a product's name and its verdict."""
+    """Under each title `lists` has products' names and verdicts. `effects` has the key to the plots."""
 
     headline: str
     reason: str
     groups: list[Group]
-    rejected: list[tuple[str, str]]
+    lists: dict[str, list[tuple[str, str]]]
     notes: list[str]
+    effects: Effects
 
 
 def spelling_key(label: object) -> str:
@@ -56,131 +53,93 @@ def spelling_key(label: object) -> str:
     return ":".join(sorted(str(label).split(":")))
 
 
-def verdicts_of(fit: BaseFit, is_tested: bool) -> dict[str, Verdict]:
-    """Those of `evidence()`, or without the rows what the search recorded."""
-    path = fit.path
-    if is_tested and path.training is not None:
-        table = evidence(fit).sort_values("alone", ascending=False, kind="stable")
-        return {
-            # A row's label could be a person's name, and the page is for sharing.
-            label: Verdict(re.sub(r"^rests on row(s?) .*", _few_rows, text, flags=re.DOTALL), bool(holds))
-            for label, text, holds in zip(table.index, table["verdict"], table["holds"])
-            if _is_product(label, fit)
-        }
-    sure = set(fit.record.terms).difference(path.metadata.forced) if fit.record.holds else set()
-    return {path.coding.label(term): Verdict("holds", True) for term in sure if is_interaction(term)}
+def _curves(effects: Effects) -> list[Term]:
+    """Each curved variable's largest square or curve."""
+    found: dict[int, Term] = {}
+    for term in effects.terms:
+        if len(term) > 1 and not is_interaction(term):
+            found.setdefault(term[0], term)
+    return list(found.values())
 
 
-def _few_rows(match: re.Match[str]) -> str:
-    return "rests on a few rows" if match[1] else "rests on one row"
-
-
-def _is_product(label: str, fit: BaseFit) -> bool:
-    labels = fit.path.rows("This").sample.specification.labels
-    return ":" in label and not any(
-        label in (own, f"s({own})", f"I({own}^2)") for own in labels if ":" in own
-    )
-
-
-def find(
+def _groups(
     effects: Effects,
-    verdicts: Mapping[str, Verdict],
-    reason: str,
-    notes: Sequence[str],
-    banded: Effects | None,
-) -> Findings:
-    """`banded` are effects with intervals, which are drawn for each term that they have too."""
-    label, untested = effects.model.coding.label, Verdict("not tested", None)
-    products = {term: verdicts.get(label(term), untested) for term in effects.terms if is_interaction(term)}
-    kept = [term for term, verdict in products.items() if verdict.holds is not False]
-    curves = list(
-        {term[0]: term for term in effects.terms[::-1] if term not in products and term[1:]}.values()
-    )
-    curves.sort(key=effects.terms.index)
-    drawn = {j for term in (*kept, *curves) for j in term}
-    mains: list[Term] = [term for term in effects.terms if len(term) == 1 and term[0] not in drawn]
+    terms: Mapping[str, tuple[list[Term], int]],
+    verdicts: Mapping[Term, Verdict],
+    banded: Effects | None = None,
+) -> list[Group]:
+    """Under each title, cards for so many of its terms. Those that `banded` has too are drawn from that."""
+    label = effects.model.coding.label
     twins = {spelling_key(banded.model.coding.label(term)): term for term in banded.terms} if banded else {}
 
     def card(term: Term) -> Card:
-        own, same = effects, twins.get(spelling_key(label(nominal(term))))
-        if banded and same:
-            own = banded
-        effect = own.effect(own.order(same or term))
-        return Card(label(term), products.get(term), describe(own, effect), own, effect)
+        twin = twins.get(spelling_key(label(term)))
+        own = banded if banded and twin else effects
+        effect = own.effect(own.order(twin or term))
+        return Card(label(term), verdicts.get(term), describe(own, effect), own, effect)
 
-    def group(title: str, terms: list[Term], most: int) -> Group:
-        rest = listing(list(map(label, terms[most:])), 30)
-        return Group(title, list(map(card, terms[:most])), rest and f"{'Also ' * bool(most)}{rest}.")
+    def group(title: str, own: list[Term], most: int) -> Group:
+        rest = listing(list(map(label, own[most:])), MOST_NAMED)
+        return Group(title, list(map(card, own[:most])), rest and f"{'Also ' * bool(most)}{rest}.")
 
-    held = sum(products[term].holds is True for term in kept)
-    groups = [
-        group("Interactions that hold" if held == len(kept) else "Interactions", kept, MOST_CARDS),
-        group("Curves", curves, MOST_CARDS),
-        group("Other main effects" if drawn else "Main effects", mains, 0 if drawn else MAIN_CARDS),
-    ]
-    selected, shown = set(map(label, products)), set(map(label, kept))
-    rejected = [
-        (name, f"in this model, but {verdict.text}" if name in selected else verdict.text)
-        for name, verdict in verdicts.items()
-        if name not in shown
-    ]
-    headline = " ".join(_headline(held, len(kept) - held, len(curves), len(rejected), bool(effects.terms)))
-    return Findings(headline, reason, [g for g in groups if g.cards or g.more], rejected, list(notes))
+    return [group(title, own, most) for title, (own, most) in terms.items() if own]
 
 
-def _headline(held: int, untested: int, curves: int, rejected: int, has_terms: bool) -> Iterator[str]:
+def sifted(
+    effects: Effects, verdicts: Mapping[str, Verdict], reason: str, notes: list[str], banded: Effects | None
+) -> Findings:
+    """Of a selected model. A main effect has a card only if nothing else has."""
+    label, untested = effects.model.coding.label, Verdict("not tested", None)
+    products = {term: verdicts.get(label(term), untested) for term in effects.terms if is_interaction(term)}
+    kept, curves = (
+        [term for term, verdict in products.items() if verdict.holds is not False],
+        _curves(effects),
+    )
+    drawn, held = variables_in([*kept, *curves]), sum(products[term].holds is True for term in kept)
+    mains: list[Term] = [term for term in effects.terms if len(term) == 1 and term[0] not in drawn]
+    terms = {
+        "Interactions that hold" if held == len(kept) else "Interactions": (kept, MOST_CARDS),
+        "Curves": (curves, MOST_CARDS),
+        "Other main effects" if drawn else "Main effects": (mains, 0 if drawn else FEW_CARDS),
+    }
+    selected, shown = set(map(label, products)), set(map(label, [*kept, *curves]))
+    lists: dict[str, list[tuple[str, str]]] = {OMITTED: [], REJECTED: []}
+    for name, (text, holds) in verdicts.items():
+        if name not in shown:
+            lists[OMITTED if holds else REJECTED].append(
+                (name, text + " (it is in this model)" * (name in selected))
+            )
+    counts = held, len(kept) - held, len(lists[OMITTED]), len(curves), len(lists[REJECTED])
+    headline = " ".join(_headline(*counts)) if effects.terms else "This model has no terms."
+    judged = products | {term: verdicts[label(term)] for term in curves if label(term) in verdicts}
+    groups, lists = (
+        _groups(effects, terms, judged, banded),
+        {title: own for title, own in lists.items() if own},
+    )
+    return Findings(headline, reason, groups, lists, notes, banded or effects)
+
+
+def largest(effects: Effects, headline: str, reason: str, notes: list[str]) -> Findings:
+    """Of a model that keeps every term."""
+    shapes = {term[0]: term[:1] for term in effects.terms if not is_interaction(term)}
+    terms = {
+        "The largest effects of one variable": (list(shapes.values()), MOST_CARDS),
+        "The largest products": (list(filter(is_interaction, effects.terms)), FEW_CARDS),
+    }
+    return Findings(headline, reason, _groups(effects, terms, {}), {}, notes, effects)
+
+
+def _headline(held: int, untested: int, omitted: int, curves: int, rejected: int) -> Iterator[str]:
     if held:
         yield f"{counted(held, 'interaction')} hold{'s' * (held == 1)}."
     if untested:
         yield f"{counted(untested, 'interaction')} {'is' if untested == 1 else 'are'} in the model, untested."
     if not held + untested:
-        yield "No interaction was found." if has_terms else "This model has no terms."
+        yield "No interaction was selected."
+    if omitted:
+        verbs = "holds, but was" if omitted == 1 else "hold, but were"
+        yield f"{counted(omitted, 'weak one')} {verbs} left out."
     if curves:
         yield f"{counted(curves, 'effect')} {'is' if curves == 1 else 'are'} curved."
     if rejected:
         yield f"{counted(rejected, 'product')} {'was' if rejected == 1 else 'were'} rejected."
-
-
-def criterion_name(fit: BaseFit) -> str:
-    if fit.criterion not in VALIDATION_CRITERIA:
-        return fit.criterion.upper()
-    return "CV error" if fit.path.family.is_quadratic else "CV deviance"
-
-
-def why_chosen(fit: BaseFit) -> str:
-    """One sentence on the step that the criterion picks."""
-    path, name = fit.path, criterion_name(fit)
-    chosen, values = path.best(fit.criterion), path.values(fit.criterion)
-    eligible = [k for k, step in enumerate(path.steps) if step.eligible]
-    lowest, passed = min(eligible, key=values.__getitem__), len(path) - len(eligible)
-    if fit.criterion == "cv1se" and lowest != chosen:
-        why = f"it is the simplest model within one standard error of the lowest {name}, at step {lowest}"
-    else:
-        why = f"it has the lowest {name} on the path"
-    if passed:
-        why += f", leaving aside {counted(passed, 'step')} with more terms than max_terms allows"
-    shown = "" if fit.step == chosen else f"This is step {fit.step}. "
-    return f"{shown}Step {chosen} was chosen because {why}."
-
-
-def findings_of(fit: BaseFit, is_tested: bool = True, inference: Any = None) -> Findings:
-    check_choice("evidence", is_tested, (True, False))
-    path, record, notes = fit.path, fit.record, []
-    banded = None if inference is None else Effects.of(inference)
-    if path.training is None:
-        notes.append(
-            "A saved model has no rows, so no residuals or verdicts. Load it with data= to see them."
-        )
-    if banded:
-        notes.append(
-            "A plot with bands is of infer's model, estimated on rows that the selection did not see."
-        )
-    if not record.refitted:
-        notes.append("The effects are shrunk by the penalty.")
-    if record.separated:
-        notes.append(
-            "The outcome is perfectly separated, so the sizes of these effects are not to be relied on."
-        )
-    if not record.converged:
-        notes.append("This step did not converge.")
-    return find(Effects.of(fit), verdicts_of(fit, is_tested), why_chosen(fit), notes, banded)

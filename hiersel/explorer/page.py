@@ -9,8 +9,7 @@ from typing import Any
 from hiersel.errors import HierselError
 from hiersel.explorer.assets import SCRIPT, STYLE
 from hiersel.explorer.contents import contents
-from hiersel.explorer.findings import findings_of
-from hiersel.model.fit import BaseFit
+from hiersel.explorer.results import findings_of
 
 _PAGE = """<!doctype html>
 <html lang="en">
@@ -38,7 +37,7 @@ document.querySelector(".hs-root").focus({{ preventScroll: true, focusVisible: f
 
 
 def write_page(
-    fit: BaseFit,
+    fit: Any,
     path: str | os.PathLike[str],
     *,
     stability: Any = None,
@@ -53,7 +52,7 @@ def write_page(
     Parameters
     ----------
     fit : Fit
-        The page opens at its step.
+        The page opens at its step. The result of `infer` or `shrink` has no path, and so only its findings.
     path : str or Path
         The file to write.
     stability : optional

@@ -1,7 +1,7 @@
 """A whole path as plain JSON, which the explorer and the figures draw from.
 
 `variables`, `terms` and `pieces` are lists, and everything else refers to them by position, from 0. At a step
-the linear predictor, without the offset, is
+each linear predictor, without the offset, is
 
     constant + Σ over its terms of  coefficients · (products of the centred columns of the term's variables)
 
@@ -21,12 +21,14 @@ import numpy as np
 import pandas as pd
 
 from hiersel.arrays import Floats
-from hiersel.errors import HierselError, counted
-from hiersel.explorer.findings import criterion_name, spelling_key
+from hiersel.errors import HierselError
+from hiersel.explorer.findings import spelling_key
 from hiersel.explorer.layout import ring_angles
 from hiersel.explorer.plots import Payload
+from hiersel.explorer.results import criterion_name
 from hiersel.model.fit import BaseFit
 from hiersel.model.model import Model, centred, sizes
+from hiersel.model.outcome import Outcome
 from hiersel.model.path import Path
 from hiersel.search.criteria import VALIDATION_CRITERIA
 from hiersel.terms.marginality import Curve, Term, is_admitted, variables_in
@@ -49,12 +51,15 @@ def payload(fit: BaseFit, stability: Any = None) -> Payload:
     by_entry = list(dict.fromkeys(j for step in path.steps for term in step.terms for j in term))
     angles = ring_angles(by_entry, path.steps[chosen].terms)
     place = {j: i for i, j in enumerate(sorted(by_entry))}
+    is_single = len(fit.model.parts()) == 1
     position = {term: i for i, term in enumerate(path.terms)}
     terms: list[Payload] = [
         {
             "label": coding.label(term),
             "variables": [place[j] for j in term],
-            "signed": not isinstance(term, Curve) and all(coding.variables[j].width == 1 for j in term),
+            "signed": is_single
+            and not isinstance(term, Curve)
+            and all(coding.variables[j].width == 1 for j in term),
         }
         | ({"empty": coding.empty[term].tolist()} if term in coding.empty else {})
         for term in path.terms
@@ -70,24 +75,16 @@ def payload(fit: BaseFit, stability: Any = None) -> Payload:
             "formula": [pieces.setdefault(piece, len(pieces)) for piece in fit.at(k).formula.split(" + ")],
             "changes": _changes(path, k, position),
             "refitted": step.refitted,
-            "aliased": [_aliased(path.model(k), place)],
+            "aliased": [_aliased(part, place) for part in path.model(k).parts()],
             "eligible": bool(step.eligible),
             "cautions": _cautions(path, k),
             **_opened(path, k, place),
         }
         for k, (step, numbers) in enumerate(zip(path.steps, _coefficients(path)))
     ]
-    facts = [
-        metadata.title,
-        metadata.family,
-        counted(metadata.nobs, "row"),
-        counted(sum(metadata.offered), "term") + " offered",
-    ]
     return {
-        "title": metadata.formula if len(metadata.formula) <= 300 else f"{metadata.formula[:300]}…",
-        "description": " · ".join(facts),
         "scale": path.family.scale.format(metadata.response) if path.family.link != "identity" else None,
-        "intercept": path.family.has_intercept,
+        "intercept": path.family.has_intercept or path.family.has_parts,
         "step": int(fit.step),
         "chosen": chosen,
         "criterion": _criterion(fit),
@@ -104,22 +101,29 @@ def _rounded(values: Iterable[float], digits: int) -> list[float]:
 
 
 def _coefficients(path: Path) -> list[Payload]:
-    """Each step's `sizes`, `coefficients` and `constant`, worked out a term at a time over all its steps."""
-    found: list[Payload] = [{"sizes": [], "coefficients": [[]]} for _ in path.steps]
-    constants = np.array([step.intercept for step in path.steps], dtype=float)
-    history: dict[Term, dict[int, Floats]] = defaultdict(dict)
+    """Each step's `sizes`, `coefficients` and `constants`, worked out a term at a time over all its steps."""
+    models = [path.model(k) for k in range(len(path))]
+    parts, outcomes = [model.parts() for model in models], [Outcome(model, "", None) for model in models]
+    found: list[Payload] = [{"sizes": [], "coefficients": [[] for _ in own]} for own in parts]
+    constants = np.array([[part.intercept * (not outcomes[0].is_ordinal) for part in own] for own in parts])
+    history: dict[Term, list[int]] = defaultdict(list)
     for k, step in enumerate(path.steps):
-        for term, coefs in path.coding.split(step.terms, step.coefs).items():
-            history[term][k] = coefs
+        for term in step.terms:
+            history[term].append(k)
     for term in path.terms:
-        standardised = np.array(list(history[term].values()))
-        own, tensor = centred(path.coding, term, standardised)
-        constants[list(history[term])] += own
-        rows = tensor.reshape(len(tensor), -1, order="F").tolist()
-        for k, size, values in zip(history[term], _rounded(sizes(path.coding, term, standardised), 4), rows):
+        steps = history[term]
+        whole = np.array([models[k].by_term[term] for k in steps])
+        for k, size in zip(steps, _rounded(sizes(path.coding, term, whole), 4)):
             found[k]["sizes"].append(size)
-            found[k]["coefficients"][0] += _rounded(values, 8)
-    return [numbers | {"constants": [constant]} for numbers, constant in zip(found, constants.tolist())]
+        for part in range(constants.shape[1]):
+            own, tensor = centred(path.coding, term, np.array([parts[k][part].by_term[term] for k in steps]))
+            constants[steps, part] += own
+            for k, values in zip(steps, tensor.reshape(len(tensor), -1, order="F").tolist()):
+                found[k]["coefficients"][part] += _rounded(values, 8)
+    return [
+        numbers | {"constants": own} | ({"thresholds": outcome.thresholds} if outcome.is_ordinal else {})
+        for numbers, own, outcome in zip(found, constants.tolist(), outcomes)
+    ]
 
 
 def _aliased(model: Model, place: Mapping[int, int]) -> list[Payload]:

@@ -26,8 +26,9 @@ def whole(values: Sequence[float]) -> list[float]:
 
 
 def scales(effects: Effects) -> Payload:
-    """What the vertical axis is called."""
-    return {"link": effects.model.family.link, "mean": effects.mean_name}
+    """The vertical axis, bent by the `link` and plain."""
+    outcome = effects.outcome
+    return {"link": outcome.link, "views": [outcome.view(scale)._asdict() for scale in ("link", "response")]}
 
 
 def frame(effects: Effects, j: int) -> Payload:
@@ -43,7 +44,7 @@ def frame(effects: Effects, j: int) -> Payload:
         "count": 0 if axis.discrete else len(setting.x),
         "marks": [mark.label for mark in setting.marks],
         "rug": [number for bar in rug for number in bar],
-    }
+    } | ({"nominal": True} if axis.nominal else {})
 
 
 def runs(reach: Bools) -> list[int]:
@@ -66,5 +67,6 @@ def plot(effects: Effects, effect: Effect) -> Payload:
             | ({} if trace.band is None else {"band": rounded(trace.band, 4)})
             for trace in effect.traces
         ],
+        "thresholds": effects.outcome.thresholds,
         "note": effects.note(effect.roles),
     }

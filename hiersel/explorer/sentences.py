@@ -41,7 +41,7 @@ def _product(effects: Effects, effect: Effect) -> str:
         values = [other.marks[mark].name for other, mark in zip(others, traces[i].marks)]
         return "where " + " and ".join(f"{name} is {value}" for name, value in zip(names, values))
 
-    subject, (one, two) = effects.predictor_names[k], _changes(effects, changes[[first, second], k])
+    subject, (one, two) = effects.outcome.subjects[k], _changes(effects, changes[[first, second], k])
     start, stop = along.spell(ends)
     return (
         f"As {along.axis.label} goes from {start} to {stop}, {subject} {one} {where(first, False)}, "
@@ -101,19 +101,21 @@ def _shape(effects: Effects, effect: Effect) -> str:
     if len(x) < 2:
         return ""
     names, changes = along.spell(x), _changes(effects, np.diff(effects.link(effect.roles, x)[k]))
-    start = (
-        f"As {along.axis.label} goes from {names[0]} to {names[1]}, {effects.predictor_names[k]} {changes[0]}"
-    )
+    subject = effects.outcome.subjects[k]
+    start = f"As {along.axis.label} goes from {names[0]} to {names[1]}, {subject} {changes[0]}"
     return f"{start}, and from there to {names[2]} {changes[1]}." if len(x) > 2 else f"{start}."
 
 
 def _changes(effects: Effects, changes: Floats) -> list[str]:
     """Changes in a linear predictor, in words. The second leaves out a verb that the first has."""
-    if effects.model.family.link == "identity":
+    if effects.outcome.link == "identity":
         verbs, amounts = ["falls" if change < 0 else "rises" for change in changes], np.abs(changes)
         digits = 3
     else:
-        verbs, amounts = ["is multiplied"] * len(changes), np.exp(changes.clip(-700, 700))
+        verbs, amounts = (
+            ["are multiplied" if effects.model.family.ratio == "odds" else "is multiplied"] * len(changes),
+            np.exp(changes.clip(-700, 700)),
+        )
         digits = 1 - math.floor(math.log10(np.clip(np.abs(changes).max(), 1e-9, 0.09)))
     words = [f"{float(f'{amount:.{digits}g}'):,.14g}" for amount in amounts]
     return [

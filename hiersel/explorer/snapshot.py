@@ -22,12 +22,12 @@ def snapshot(name: str, title: str, findings: Findings, table: str) -> dict[str,
     lines = [
         f"{card.label}{f' ({card.verdict.text})' if card.verdict else ''}. {card.sentence}" for card in cards
     ]
-    if findings.rejected:
-        lines.append(f"Rejected: {listing([f'{label} ({why})' for label, why in findings.rejected])}.")
+    for heading, rows in findings.lists.items():
+        lines.append(f"{heading}: {listing([f'{label} ({why})' for label, why in rows])}.")
     bundle, picture = {}, ""
     try:
         if cards:
-            bundle["image/png"] = base64.b64encode(_picture(cards)).decode()
+            bundle["image/png"] = base64.b64encode(_picture(cards, findings.effects.key)).decode()
             picture = (
                 f'<img src="data:image/png;base64,{bundle["image/png"]}" alt="The effects of '
                 f'{escape(", ".join(card.label for card in cards))}" style="max-width:100%">'
@@ -43,9 +43,9 @@ def snapshot(name: str, title: str, findings: Findings, table: str) -> dict[str,
     return bundle
 
 
-def _picture(cards: list[Card]) -> bytes:
+def _picture(cards: list[Card], key: str) -> bytes:
     from hiersel.explorer.effect_figure import sheet
 
     plots = [(card.label, panel) for card in cards for panel in card.effects.drawn(card.effect)]
-    sheet(plots[:MOST_PLOTS], cards[0].effects.key).savefig(file := io.BytesIO(), format="png", dpi=90)
+    sheet(plots[:MOST_PLOTS], key).savefig(file := io.BytesIO(), format="png", dpi=90)
     return file.getvalue()

@@ -12,7 +12,8 @@ from IPython.display import DisplayHandle, display
 from hiersel.errors import HierselError
 from hiersel.explorer.assets import SCRIPT, STYLE
 from hiersel.explorer.contents import contents
-from hiersel.explorer.findings import findings_of
+from hiersel.explorer.findings import Findings
+from hiersel.explorer.results import findings_of
 from hiersel.explorer.snapshot import snapshot
 from hiersel.model.fit import BaseFit
 
@@ -32,7 +33,51 @@ class _Step(traitlets.Int):
         return explorer._opened.at(value).step
 
 
-class Explorer(anywidget.AnyWidget):
+class Overview(anywidget.AnyWidget):
+    """The findings of a result that has no path, such as that of `infer` or `shrink`."""
+
+    _esm = SCRIPT
+    _css = STYLE
+    _payload = traitlets.Dict().tag(sync=True)
+    _snapshot = traitlets.Unicode().tag(sync=True)
+
+    def __init__(
+        self,
+        result: Any,
+        findings: Findings | None = None,
+        stability: Any = None,
+        theme: str = "auto",
+        **traits: Any,
+    ) -> None:
+        self._opened, self._findings, self._is_muted = result, findings or findings_of(result), False
+        self._handle: DisplayHandle | None = None
+        super().__init__(
+            _payload=contents(result, self._findings, stability, theme),
+            _snapshot=uuid.uuid4().hex,
+            layout={"width": "100%", "min_width": "0"},  # its panels take their width from it
+            **traits,
+        )
+
+    def __repr__(self) -> str:
+        return f"<Findings of {self._payload['title']}>"
+
+    def _still(self) -> dict[str, Any]:
+        return snapshot(self._snapshot, repr(self), self._findings, self._opened._repr_html_())
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        live, metadata = super()._repr_mimebundle_(**options) or ({}, {})
+        return live | self._still(), metadata
+
+    def _ipython_display_(self) -> None:
+        """Two outputs, since JupyterLab never falls back from a widget to another format."""
+        if self._is_muted:
+            return
+        live, metadata = super()._repr_mimebundle_() or ({}, {})
+        display(live | {"text/plain": ""}, metadata=metadata, raw=True)
+        self._handle = display(self._still(), raw=True, display_id=self._snapshot)
+
+
+class Explorer(Overview):
     """The findings of a fit, and its path with a slider over the steps. `Fit.explore` makes one.
 
     The browser holds the whole path, so moving the slider never waits for the kernel. The notebook also
@@ -67,10 +112,6 @@ class Explorer(anywidget.AnyWidget):
     2
     """
 
-    _esm = SCRIPT
-    _css = STYLE
-    _payload = traitlets.Dict().tag(sync=True)
-    _snapshot = traitlets.Unicode().tag(sync=True)
     step = _Step().tag(sync=True)
 
     def __init__(
@@ -82,15 +123,8 @@ class Explorer(anywidget.AnyWidget):
         evidence: bool = True,
         theme: str = "auto",
     ) -> None:
-        self._opened, self._findings = fit, findings_of(fit, evidence, inference)
-        self._handle: DisplayHandle | None = None
-        self._pictured, self._is_muted = fit.step, False
-        super().__init__(
-            _payload=contents(fit, self._findings, stability, theme),
-            _snapshot=uuid.uuid4().hex,
-            step=fit.step,
-            layout={"width": "100%", "min_width": "0"},  # its panels take their width from it
-        )
+        self._pictured = fit.step
+        super().__init__(fit, findings_of(fit, evidence, inference), stability, theme, step=fit.step)
 
     @property
     def fit(self) -> BaseFit:
@@ -109,18 +143,6 @@ class Explorer(anywidget.AnyWidget):
         fit, self._pictured = self.fit, self.step
         findings = self._findings if fit is self._opened else findings_of(fit, False)
         return snapshot(self._snapshot, repr(self), findings, fit.summary()._repr_html_())
-
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        live, metadata = super()._repr_mimebundle_(**options) or ({}, {})
-        return live | self._still(), metadata
-
-    def _ipython_display_(self) -> None:
-        """Two outputs, since JupyterLab never falls back from a widget to another format."""
-        if self._is_muted:
-            return
-        live, metadata = super()._repr_mimebundle_() or ({}, {})
-        display(live | {"text/plain": ""}, metadata=metadata, raw=True)
-        self._handle = display(self._still(), raw=True, display_id=self._snapshot)
 
     def show_once(self, ipython: Any) -> None:
         """Show it now, and not again in this cell."""

@@ -29,7 +29,7 @@ _MONTHS = (1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1200)
 class Axis:
     """`limits` and `ticks` are in the data's units, and dates in days since 1970-01-01.
 
-    A `discrete` axis has values only at its ticks. A factor's levels stand at 0, 1, 2 and so on.
+    A `discrete` axis has values only at its ticks. A `nominal` one has levels, at 0, 1, 2 and so on.
     """
 
     label: str
@@ -38,6 +38,7 @@ class Axis:
     ticks: list[float]
     names: list[str]
     discrete: bool = False
+    nominal: bool = False
 
     @classmethod
     def over(cls, label: str, scale: str, low: float, high: float, least: float = 0) -> "Axis":
@@ -63,9 +64,9 @@ class Axis:
         return cls(label, "linear", (low, high), ticks, [text[:length] for text in _iso(ticks)])
 
     @classmethod
-    def at(cls, label: str, values: list[float], names: list[str]) -> "Axis":
+    def at(cls, label: str, values: list[float], names: list[str], nominal: bool = False) -> "Axis":
         margin = (values[-1] - values[0]) / max(len(values) - 1, 1) / 2 or 0.5
-        return cls(label, "linear", (values[0] - margin, values[-1] + margin), values, names, True)
+        return cls(label, "linear", (values[0] - margin, values[-1] + margin), values, names, True, nominal)
 
     @property
     def title(self) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import get_close_matches
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -11,9 +11,11 @@ import numpy as np
 
 from hiersel.arrays import Bools, Floats, Ints
 from hiersel.errors import HierselError, check_choice, counted, listing
-from hiersel.families.response import Level
+from hiersel.formula.syntax import label_of
 from hiersel.model.axes import SCALES, Axis
+from hiersel.model.fit import BaseFit
 from hiersel.model.model import Model, sizes
+from hiersel.model.outcome import Outcome
 from hiersel.model.path import Training
 from hiersel.model.settings import Setting, setting
 from hiersel.model.support import LEAST_ROWS, Bar, Bins, Support
@@ -22,14 +24,12 @@ from hiersel.terms.marginality import Term, variables_in
 Band = Callable[[Mapping[int, Floats], int], tuple[Floats, Floats]]
 """From standardised variables at n places, the lower and upper limits of the linear predictor."""
 
-MOST_LOG_ODDS = 30
-"""Beyond this a probability rounds to one, which has no place on a logit axis."""
-
 
 class Trace(NamedTuple):
     """One line on the scale of the linear predictors, as (predictors, places), and NaN where no rows are.
 
     `marks` are those of the variables after the first. `points` are the line plus each bin's residual.
+    A `band` has the lower and then the upper limits.
     """
 
     marks: tuple[int, ...]
@@ -79,18 +79,31 @@ class Panel:
 class Effects:
     """The effects of a model's terms. Variables that a plot does not name are at their means."""
 
-    model: Model
-    response: str
-    classes: Sequence[Level] | None
+    outcome: Outcome
     training: Training | None
     band: Band | None = None
     level: float = 0.95
     _settings: dict[int, Setting] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, fit: Any) -> "Effects":
-        path = fit.path
-        return cls(fit.model, path.metadata.response, path.metadata.classes, path.training)
+    def of(cls, result: Any) -> "Effects":
+        """Of a fit, or with bands of the result of `infer`."""
+        if isinstance(result, BaseFit):
+            metadata = result.path.metadata
+            return cls(Outcome(result.model, metadata.response, metadata.classes), result.path.training)
+        if (model := result.model) is None:
+            raise HierselError(
+                "There is no model to draw: either nothing was selected, or each of many splits has its own. "
+                "Use splits=1."
+            )
+        sample = result._sample
+        outcome = Outcome(model, label_of(sample.specification.response), sample.response.classes)
+        training = Training(sample, model.coding.standard(variables_in(model.terms), sample.table))
+        return cls(outcome, training, None if model.family.has_parts else result._band, result.level)
+
+    @property
+    def model(self) -> Model:
+        return self.outcome.model
 
     def setting(self, j: int) -> Setting:
         if j not in self._settings:
@@ -105,19 +118,10 @@ class Effects:
     def terms(self) -> list[Term]:
         """The largest first."""
         model = self.model
-        return sorted(model.terms, key=lambda t: -abs(sizes(model.coding, t, model.by_term[t][None])[0]))
-
-    @property
-    def mean_name(self) -> str:
-        return self.model.family.axis(self.response, self.classes)
-
-    @property
-    def predictor_names(self) -> list[str]:
-        """In a sentence: what each linear predictor is, or is the logarithm of."""
-        family = self.model.family
-        if family.link == "logit":
-            return [f"the odds of {self.response}" + (f" = {self.classes[-1]}" if self.classes else "")]
-        return [self.response if family.has_intercept else f"the {family.ratio}"]
+        spreads = getattr(model, "spreads", None) or {
+            term: abs(sizes(model.coding, term, coefs[None])[0]) for term, coefs in model.by_term.items()
+        }
+        return sorted(model.terms, key=lambda term: -spreads[term])
 
     def order(self, term: Term) -> list[int]:
         """A term's variables, with the one that has the most values first."""
@@ -151,7 +155,7 @@ class Effects:
 
     def link(self, roles: Sequence[int], x: Floats, marks: Sequence[int] = ()) -> Floats:
         """As (predictors, places), with the first variable at x and the others at these marks."""
-        return np.atleast_2d(self.model.estimable_link(self._standard(roles, x, marks), len(x)))
+        return self.outcome.links(self._standard(roles, x, marks), len(x))
 
     def effect(self, roles: Sequence[int]) -> Effect:
         along, *others = settings = list(map(self.setting, roles))
@@ -163,7 +167,10 @@ class Effects:
                 bins = self.support.bins(along, list(zip(others, marks)), reach)
             points = bins.residuals + [_between(along, row, bins.x) for row in link]
             if self.band:
-                band = np.where(reach, self.band(self._standard(roles, along.x, marks), len(reach)), np.nan)
+                low, high = self.band(self._standard(roles, along.x, marks), len(reach))
+                band = link + np.multiply.outer(
+                    [-1, 1], np.where(reach, np.atleast_2d(high - low) / 2, np.nan)
+                )
             traces.append(Trace(marks, np.where(reach, link, np.nan), band, bins, points))
         return Effect(tuple(roles), settings, traces, self.support.rug(along) if self.support else [])
 
@@ -176,8 +183,8 @@ class Effects:
             for other in others[:2]
             if other.axis.discrete and len(other.marks) < len(other.x)
         ]
-        if self.support and along.values is not None and (off := self.support.repeats[along.cells < 0].sum()):
-            notes.append(f"The axis leaves out {counted(int(off), 'far row')}.")
+        if self.support and along.values is not None and (off := self.support.beyond(along)):
+            notes.append(f"The axis leaves out {counted(off, 'far row')}.")
         return " ".join(notes)
 
     @property
@@ -199,7 +206,7 @@ class Effects:
         scale: str = "link",
         spell: Callable[[str], str] = str,
     ) -> list[Panel]:
-        """A term's plot: one panel, or one for each value of a third variable. `spell` rewrites names."""
+        """A term's plot: a panel for each class and value of a third variable. `spell` rewrites names."""
         check_choice("scale", scale, ("link", "response"))
         roles = self.roles(_find({spell(self.model.coding.label(each)): each for each in self.terms}, term))
         labels = [spell(self.setting(j).axis.label) for j in roles]
@@ -210,27 +217,18 @@ class Effects:
 
     def drawn(self, effect: Effect, scale: str = "link", spell: Callable[[str], str] = str) -> list[Panel]:
         along, *others = effect.settings
-        family, groups = self.model.family, dict[str, list[Line]]()
-
-        def mean(link: Floats) -> Floats:
-            return family.mean(link.clip(-MOST_LOG_ODDS, MOST_LOG_ODDS) if family.link == "logit" else link)
-
-        for trace in effect.traces:
-            marks = [other.marks[k] for other, k in zip(others, trace.marks)]
-            held = f"{spell(others[1].axis.label)} = {marks[1].label}" if len(others) > 1 else ""
-            low, high = (None, None) if trace.band is None else mean(trace.band)
-            line = Line(
-                marks[0].label if marks else "",
-                mean(trace.link[0]),
-                low,
-                high,
-                trace.bins.x,
-                mean(trace.points[0]),
-                trace.bins.rows,
-            )
-            groups.setdefault(held, []).append(line)
-        is_bent = scale == "link" and family.link != "identity"
-        y_axis = _y_axis(spell(self.mean_name), family.link if is_bent else "linear", [*groups.values()])
+        view, groups = self.outcome.view(scale), dict[tuple[int, str], list[Line]]()
+        heights = partial(self.outcome.heights, scale=scale)
+        for (k, title), trace in product(enumerate(view.titles), effect.traces):
+            marks = [other.marks[i] for other, i in zip(others, trace.marks)]
+            held = [f"{spell(others[1].axis.label)} = {marks[1].label}"] if len(others) > 1 else []
+            # A class's probability is not monotone in one linear predictor, so it has no band.
+            band = trace.band if len(view.titles) == len(trace.link) else None
+            low, high = (None, None) if band is None else (heights(band[0])[k], heights(band[1])[k])
+            label, bins = marks[0].label if marks else "", trace.bins
+            line = Line(label, heights(trace.link)[k], low, high, bins.x, heights(trace.points)[k], bins.rows)
+            groups.setdefault((k, ", ".join(filter(None, [spell(title), *held]))), []).append(line)
+        y_axis = _y_axis(spell(view.label), view.scale, groups.values())
         x_axis, by = (
             replace(along.axis, label=spell(along.axis.label)),
             others and spell(others[0].axis.label),
@@ -238,7 +236,7 @@ class Effects:
         note = f"{self.key} {spell(self.note(effect.roles))}".strip()
         return [
             Panel(title, x_axis, y_axis, by or None, along.x, lines, _bars(along, effect.rug), note)
-            for title, lines in groups.items()
+            for (_, title), lines in groups.items()
         ]
 
 
@@ -269,7 +267,7 @@ def _bars(along: Setting, rug: list[Bar]) -> Floats:
     half = np.diff(places).min(initial=np.ptp(places) or 1) * (0.2 if along.axis.discrete else 0.5)
     ends = np.clip([places[first] - half, places[last] + half], *along.axis.place(along.axis.limits))
     density = rows / (last - first + 1)
-    return np.vstack([SCALES[along.axis.scale][1](ends), density / density.max(initial=1e-9)])
+    return np.vstack([SCALES[along.axis.scale][1](ends), np.sqrt(density / density.max(initial=1e-9))])
 
 
 def _find(terms: dict[str, Term], label: str | None) -> Term:
@@ -308,5 +306,5 @@ def effects(model: Model, **options: Any) -> list[Curves]:
             panel.x_axis.names if panel.x_axis.discrete else panel.x,
             {line.label: line.y for line in panel.lines},
         )
-        for panel in Effects(model, "", None, None).panels(**options)
+        for panel in Effects(Outcome(model, "", None), None).panels(**options)
     ]

@@ -37,6 +37,13 @@ class Summary(str):
     """Text that shows as itself in a terminal, and as a table in a notebook."""
 
     html: str
+    sections: list[Section]
+
+    @classmethod
+    def of(cls, *sections: Section) -> "Summary":
+        summary = cls("\n\n".join(as_text(*section) for section in sections))
+        summary.html, summary.sections = "".join(as_html(*section) for section in sections), list(sections)
+        return summary
 
     def __repr__(self) -> str:
         return str(self)

@@ -45,8 +45,8 @@ class Mark(NamedTuple):
 class Setting:
     """A variable as a plot has it: the places `x` of its axis, and its `marks`.
 
-    `columns` gives its raw columns at any values. `values` are those of the training rows, if known.
-    `rounded` keeps as many digits of a value as a reader needs.
+    `columns` gives its raw columns at any values. `values` are those of the training rows, if known,
+    and NaN at a gap. `rounded` keeps as many digits of a value as a reader needs.
     """
 
     axis: Axis
@@ -81,20 +81,23 @@ class Setting:
         if self.axis.discrete:
             own = np.full(len(self.x), -1)
             own[np.searchsorted(self.x, marks)] = np.arange(len(marks))
-            return own[self.cells], own[self.cells]
-        ordered = np.sort(self.values)
+            return (np.append(own, -1)[self.cells],) * 2
+        ordered = np.sort(self.values[is_known := ~np.isnan(self.values)])
         rows, own = (
             np.searchsorted(ordered, each, "left") + np.searchsorted(ordered, each, "right")
             for each in (self.values, marks)
         )
         gaps = np.abs(rows - own[:, None]) / (2 * len(ordered))
-        return gaps.argmin(axis=0), np.where(gaps.min(axis=0) <= 0.1, gaps.argmin(axis=0), -1)
+        nearest = np.where(is_known, gaps.argmin(axis=0), -1)
+        return nearest, np.where(gaps.min(axis=0) <= 0.1, nearest, -1)
 
 
 def setting(coding: Coding, j: int, training: Training | None) -> Setting:
     """Without the training rows, it is made from the quantiles that the coding keeps."""
     variable, basis = coding.variables[j], coding.bases[j,]
     raw = None if training is None else basis.restore(training.standard[j])
+    if raw is not None and training and ~j in training.standard:  # a shrunken model has filled these gaps
+        raw = np.where(training.standard[~j], np.nan, raw)
     if variable.levels is not None:
         codes = None if raw is None else np.rint(np.arange(1, len(raw) + 1) @ raw)
         columns = variable.indicators(np.arange(len(variable.levels))).astype(int)
@@ -120,7 +123,13 @@ def _of_levels(
     x = np.arange(len(names), dtype=float)
     commonest = np.sort(np.argsort(-shares.round(9), kind="stable")[:MOST_LINES]).tolist()
     marks = [Mark(k, names[k], columns[:, k]) for k in commonest]
-    return Setting(Axis.at(label, x.tolist(), names), x, lambda at: columns[:, at.astype(int)], marks, codes)
+    return Setting(
+        Axis.at(label, x.tolist(), names, nominal=True),
+        x,
+        lambda at: columns[:, at.astype(int)],
+        marks,
+        codes,
+    )
 
 
 def _of_number(
@@ -131,8 +140,9 @@ def _of_number(
     spell = spell_dates if is_dated else spell_numbers
     # Standardising and restoring leaves an error in the last digits, which would hide ties and whole numbers.
     known = coding.quantiles[j] if values is None else values
-    known = known.round(_decimals(np.ptp(known), 9)) + 0.0
-    values, distinct = None if values is None else known, np.unique(known)
+    known = known.round(_decimals(np.nanmax(known) - np.nanmin(known), 9)) + 0.0
+    values, known = None if values is None else known, known[~np.isnan(known)]
+    distinct = np.unique(known)
     if values is None:  # only a variable with two values has so large a variance
         bound = (basis.centre[0] - distinct[0]) * (distinct[-1] - basis.centre[0])
         is_few = variable.is_number and np.isclose(basis.spreads[0] ** 2, bound, atol=0)
@@ -146,7 +156,7 @@ def _of_number(
     def at(shares: list[float]) -> Floats:
         if values is None:
             return np.interp(shares, QUANTILES, known)
-        return np.quantile(values, shares, method="nearest")
+        return np.quantile(known, shares, method="nearest")
 
     scale, ends = _extent(at, is_dated)
     low, high = _rounded(ends, ends[0] if scale == "log" else np.ptp(ends), 6)

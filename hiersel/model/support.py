@@ -52,7 +52,10 @@ def merge(rows: Floats, mass: Floats, most: int) -> list[slice]:
 
 @dataclass(frozen=True, eq=False)
 class Support:
-    """The training rows. Each stands for `repeats`, and has a slope `g` and a curvature `h` in the fit."""
+    """The training rows. Each stands for `repeats`, and has a slope `g` and a curvature `h` in the fit.
+
+    For a multinomial response, `g` has the observed and then the expected weight of each class.
+    """
 
     repeats: Floats
     g: Floats
@@ -61,8 +64,20 @@ class Support:
     @classmethod
     def of(cls, model: Model, training: Training) -> "Support":
         family = training.sample.family
-        g, h = family.slopes(model.link(training.standard, len(training.sample)) - family.origin)
-        return cls(family.repeats, g, h)
+        eta = model.link(training.standard, len(training.sample)) - family.origin
+        if not family.has_parts:
+            return cls(family.repeats, family.slopes(eta)[0][None], family.variances(eta))
+        expected = model.mean(eta)
+        observed = family.y == np.arange(len(expected))[:, None]
+        return cls(family.repeats, np.vstack([observed, expected]) * family.weights, family.weights)
+
+    def beyond(self, along: Setting) -> int:
+        """How many rows are off an axis."""
+        return (
+            0
+            if along.values is None
+            else int(self.repeats[(along.cells < 0) & ~np.isnan(along.values)].sum())
+        )
 
     def _total(self, along: Setting, rows: Bools, values: Floats) -> Floats:
         rows = rows & (along.cells >= 0)
@@ -96,12 +111,16 @@ class Support:
 
     def bins(self, along: Setting, others: Sequence[tuple[Setting, int]], reach: Bools) -> Bins:
         """A residual is the mean of its rows' working residuals, weighted as in the fit."""
-        if along.values is None:
-            return Bins(np.zeros(0), np.zeros((1, 0)), np.zeros(0, dtype=int))
+        assert along.values is not None
         own = self._rows(others, is_close=False) & reach[along.cells]
-        parts = (self.repeats, self.h, self.h * along.values, self.g)
+        parts = (self.repeats, self.h, self.h * along.values, *self.g)
         totals = np.array([self._total(along, own, part) for part in parts])
         runs = self._runs(along, totals[0], totals[1], MOST_BINS)
         sums = np.array([totals[:, run].sum(axis=1) for run in runs]).reshape(-1, len(totals))
-        rows, h, x, g = sums[sums[:, 1] > 1e-12].T
-        return Bins((x / h).clip(along.x[0], along.x[-1]), (g / h)[None], rows.round().astype(int))
+        (rows, h, x), g = np.split(sums[sums[:, 1] > 1e-12].T, [3])
+        if len(g) > 1:  # half a row more of each keeps the log odds finite where a class is absent
+            observed, expected = np.split(np.log(g + 0.5), 2)
+            residuals = (observed - expected)[1:] - (observed - expected)[0]
+        else:
+            residuals = g / h
+        return Bins((x / h).clip(along.x[0], along.x[-1]), residuals, rows.round().astype(int))

@@ -54,7 +54,7 @@ class Tab:
         self.run(
             """([label, value]) => {
                 const node = document.querySelector(`[aria-label="${label}"]`);
-                node.value = node.options ? [...node.options].find(({ text }) => text === value).value : value;
+                node.value = [...(node.options ?? [])].find(({ text }) => text === value)?.value ?? value;
                 for (const type of ["input", "change"]) node.dispatchEvent(new Event(type));
             }""",
             [label, str(value)],

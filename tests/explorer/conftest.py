@@ -42,6 +42,10 @@ def trial():
         visits=rng.poisson(np.exp(1 + eta / 4)),
         time=rng.exponential(np.exp(-eta)),
         event=rng.random(n) < 0.8,
+        grade=pd.cut(rng.logistic(eta), [-99, -1, 0, 2, 99], labels=["none", "mild", "bad", "worst"]),
+        kind=np.array(["a", "b", "c"])[
+            (np.array([0 * eta, eta, age - dose]) + rng.gumbel(size=(3, n))).argmax(axis=0)
+        ],
     )
 
 
@@ -75,10 +79,10 @@ def many_levels():
 
 def mimic():
     """A curve in a, which the product with its twin b would mimic, beside a true product."""
-    rng = np.random.default_rng(1)
+    rng = np.random.default_rng(0)
     a, b, c, d, noise = rng.standard_normal((5, 500))
     data = pd.DataFrame({"a": a, "b": 0.9 * a + 0.44 * b, "c": c, "d": d})
-    return hiersel.forward("y ~ .^2", data.assign(y=2 * np.abs(a) + data.b + c + d + c * d + noise))
+    return hiersel.forward("y ~ .^2", data.assign(y=np.exp(a / 1.2) + data.b + c + d + c * d + noise))
 
 
 ALL = "(age + dose + weight + smoker + arm + site)^2"
@@ -104,6 +108,8 @@ FITS = {
     "binomial": lambda: hiersel.forward(f"cured ~ {ALL}", trial(), family="binomial"),
     "poisson": lambda: hiersel.forward(f"visits ~ {ALL} + offset(log(years))", trial(), family="poisson"),
     "cox": lambda: hiersel.forward(f"Surv(time, event) ~ {ALL}", trial(), family="cox", force="smoker"),
+    "ordinal": lambda: hiersel.forward(f"grade ~ {ALL}", trial(), family="ordinal"),
+    "multinomial": lambda: hiersel.forward(f"kind ~ {ALL}", trial(), family="multinomial"),
     "convex": lambda: hiersel.convex(f"y ~ {ALL}", trial(), criterion="bic"),
 }
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import hiersel
+from hiersel.explorer.page import write_page
 from hiersel.model.effects import Effects
 from tests.explorer.browsers import BROWSERS, Chromium, firefox
 
@@ -27,7 +28,12 @@ ESTIMATES = """() => {
 }"""
 
 LAYOUT_FAULTS = """() => {
-  const faults = [], box = (node) => node.getBoundingClientRect();
+  const faults = [];
+  const box = (node) => { // Firefox pads the client rectangle of an SVG text
+    if (node.tagName !== 'text') return node.getBoundingClientRect();
+    const { x, y, width, height } = node.getBBox(), { e, f } = node.getScreenCTM();
+    return new DOMRect(x + e, y + f, width, height);
+  };
   const outside = (a, b) => a.left < b.left - 1 || a.right > b.right + 1
     || a.top < b.top - 1 || a.bottom > b.bottom + 1;
   const meet = (a, b) => Math.min(a.right, b.right) - Math.max(a.left, b.left) > 1
@@ -73,6 +79,12 @@ def show(tab, tmp_path):
 
 
 def assert_shows(page, params):
+    if params.ndim == 2:
+        for title, name in zip(page.each(".hs-classes option"), params, strict=True):
+            assert title.endswith(f"= {name}")
+            page.fill("Class of the coefficients", title)
+            assert_shows(page, params[name])
+        return
     shown = {name: float(value.replace("−", "-").replace("NA", "nan")) for name, value in page.run(ESTIMATES)}
     assert shown == pytest.approx(params.to_dict(), rel=1e-3, abs=1e-6, nan_ok=True)
 
@@ -138,7 +150,7 @@ def test_the_page_opens_on_the_findings(show, fits):
     page, table = show(fit, 1280), fit.evidence()
     assert page.each(".hs-card-head b") == ["c:d", *(term for term in fit.terms if "(" in term)]
     assert page.each(".hs-card", "(card) => card.getBoundingClientRect().bottom")[0] < 600
-    rejected = dict(zip(page.each(".hs-rejected b"), page.each(".hs-rejected span")))
+    rejected = dict(zip(page.each(".hs-verdicts b"), page.each(".hs-verdicts span")))
     assert rejected["a:b"] == table.loc["a:b", "verdict"] == "a curve in a explains it"
     assert page.each(".hs-legend .hs-key")[0].endswith("(10th percentile)")
     drawn = [line.y for line in Effects.of(fit).panels("c:d")[0].lines]
@@ -169,6 +181,30 @@ def test_the_scale_is_that_of_the_product_unless_it_is_switched(show, fits):
     page.fill("Scale of the plots", "Plain scale")
     assert page.each(".hs-card .hs-axis-name")[0] == "Relative hazard"
     np.testing.assert_allclose(lines(page, ".hs-effect"), hazards, rtol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["ordinal", "multinomial"])
+def test_classes_have_odds_or_a_probability_each(show, fits, name):
+    fit = fits(name)
+    page, effects = show(fit), Effects.of(fit)
+    card = page.each(".hs-card-head b")[0]
+    pick(page, card)
+    for choice, scale, back in [("Odds", "link", np.exp), ("Probabilities", "response", np.asarray)]:
+        page.fill("Scale of the plots", choice)
+        drawn = [line.y for panel in effects.panels(card, scale=scale) for line in panel.lines]
+        np.testing.assert_allclose(back(lines(page, ".hs-effect")), drawn, rtol=1e-5)
+        np.testing.assert_allclose(
+            back(lines(page, ".hs-group:first-child .hs-card:first-child")), drawn, 2e-3
+        )
+
+
+def test_the_findings_of_infer_have_bands(tab, show, fits, data, tmp_path):
+    result = hiersel.infer("y ~ age * dose", data, squares=False)
+    assert show(fits("three terms")).each(".hs-interval") == []
+    assert len(show(fits("three terms"), inference=result).each(".hs-card .hs-interval")) == 3
+    tab.open(write_page(result, tmp_path / "alone.html"))
+    assert tab.text(".hs-badge") == f"holds, with p = {result.table.p_value['age:dose']:.2g}"
+    assert (len(tab.each(".hs-interval")), tab.each(".hs-walk"), tab.run(LAYOUT_FAULTS)) == (3, [], [])
 
 
 def test_keys_clicks_and_buttons_move_the_step(show, fits):
@@ -222,7 +258,8 @@ def test_edges_carry_the_sign_and_a_step_says_why(show):
     effects = {"x1": 3, "x2": 2, "x1:x2": -1.5, "x3:x4": 0.8}
     page = show(hiersel.forward("y ~ .^2", hiersel.simulate.quadratic(400, 6, effects).data))
     middle = """(path) => {
-        const { x, y } = path.getPointAtLength(path.getTotalLength() / 2).matrixTransform(path.getScreenCTM());
+        const point = path.getPointAtLength(path.getTotalLength() / 2);
+        const { x, y } = point.matrixTransform(path.getScreenCTM());
         return [x, y];
     }"""
     page.place(".hs-graph")

@@ -92,9 +92,9 @@ function mount(container, data, step, onStep = () => {}) {
   const header = html("div", { class: "hs-header" }, title, html("span", { class: "hs-note" }, data.description));
   root.prepend(header, ...views.map(({ node }) => node));
 
-  // JupyterLab looks for this attribute once the event reaches the document, which the window precedes.
+  // JupyterLab looks for this attribute on the target once the event is at the document, which the window precedes.
   const claim = (event) =>
-    root.contains(event.target) && root.toggleAttribute("data-lm-suppress-shortcuts", isOwnKey(event));
+    root.contains(event.target) && event.target.toggleAttribute("data-lm-suppress-shortcuts", isOwnKey(event));
   addEventListener("keydown", claim, true);
 
   // Also the first drawing: a notebook attaches an output only after rendering it. The gauge has no height,

@@ -1,11 +1,11 @@
 // The findings: a card for each interaction and curve, and the products that were rejected.
 
 const CARD_HEIGHT = 176;
-const FIRST_REJECTED = 6;
+const FIRST_LISTED = 6;
 
-function rejectedList(rows) {
+function verdictList(rows) {
   const item = ([label, verdict]) => html("li", {}, html("b", {}, ...breakable(label)), html("span", {}, verdict));
-  return html("ul", { class: "hs-rejected" }, ...rows.map(item));
+  return html("ul", { class: "hs-verdicts" }, ...rows.map(item));
 }
 
 function createFindings(app) {
@@ -16,14 +16,14 @@ function createFindings(app) {
   function card({ label, text, holds, sentence, plot }) {
     const figure = html("div", { class: "hs-figure" });
     figures.push({ figure, plot });
-    const mood = holds && text === "holds" ? "hs-sound" : "hs-qualified";
+    const mood = holds && !text.includes(", but") ? "hs-sound" : "hs-qualified";
     const share = frequencies?.[label];
     const badges = [
       text ? html("span", { class: `hs-badge ${mood}` }, text) : "",
       share === undefined ? "" : html("span", { class: "hs-badge" }, `in ${percent(share)} of resamples`),
     ];
     const head = html("div", { class: "hs-card-head" }, html("b", {}, ...breakable(label)), ...badges);
-    const isWide = plot.frames.length > 2 || plot.lines[0].link.length > 1;
+    const isWide = plot.frames.length > 2 || scales.views[1].titles.length > 1;
     return html("div", { class: `hs-card${isWide ? " hs-wide" : ""}` }, head, html("p", {}, sentence), figure);
   }
 
@@ -44,11 +44,10 @@ function createFindings(app) {
     0,
     html("p", { class: "hs-note" }, [key, ...findings.notes].join(" ")),
   );
-  if (findings.rejected.length) {
-    const rest = findings.rejected.slice(FIRST_REJECTED);
-    const more = html("details", {}, html("summary", {}, `${rest.length} more`), rejectedList(rest));
-    const first = rejectedList(findings.rejected.slice(0, FIRST_REJECTED));
-    groups.push(section("Rejected products", first, rest.length ? more : ""));
+  for (const [title, rows] of Object.entries(findings.lists)) {
+    const rest = rows.slice(FIRST_LISTED);
+    const more = html("details", {}, html("summary", {}, `${rest.length} more`), verdictList(rest));
+    groups.push(section(title, verdictList(rows.slice(0, FIRST_LISTED)), rest.length ? more : ""));
   }
   const lead = html("div", {}, heading(findings.headline, 2), html("p", { class: "hs-note" }, findings.reason));
   const node = html(

@@ -18,10 +18,24 @@ function titled(label, name) {
   return SCALE_NAMES[name] ? `${label} (${SCALE_NAMES[name]} scale)` : label;
 }
 
+// Each class's probability, from log odds against the first class, or from ordered thresholds.
+function probabilities(links, thresholds) {
+  if (thresholds?.length) {
+    const below = [0, ...thresholds.map((threshold) => INVERSE_LINKS.logit(threshold - links[0])), 1];
+    return below.slice(1).map((share, k) => share - below[k]);
+  }
+  const odds = [0, ...links].map((link) => Math.exp(link - Math.max(0, ...links)));
+  return odds.map((own) => own / odds.reduce((a, b) => a + b));
+}
+
 // The vertical axis, and for each panel how it takes a height from the linear predictors.
-function outputsOf({ link, mean }, isPlain) {
-  const height = ([eta]) => (isPlain ? INVERSE_LINKS[link](eta) : eta);
-  return { label: mean, bend: isPlain ? "identity" : link, parts: [{ title: "", height }] };
+function outputsOf({ link, views }, isPlain, { thresholds }) {
+  const { label, titles } = views[+isPlain];
+  const isClasses = isPlain && titles.length > 1;
+  const height = (k) => (links) =>
+    isClasses ? probabilities(links, thresholds)[k] : isPlain ? INVERSE_LINKS[link](links[k]) : links[k];
+  const parts = titles.map((title, k) => ({ title, height: height(k) }));
+  return { label, bend: isPlain ? "identity" : link, parts, isClasses };
 }
 
 function panelsOf({ frames, lines }, outputs) {
@@ -31,7 +45,7 @@ function panelsOf({ frames, lines }, outputs) {
       links[0].map((first, i) => (Number.isFinite(first) ? height(links.map((link) => link[i])) : NaN));
     const drawn = ({ link, band, bins }) => ({
       fitted: heights(link),
-      band: outputs.parts.length > 1 ? [] : (band ?? []).map((edge) => heights([edge])),
+      band: band && !outputs.isClasses ? band.map(heights) : [],
       dots: bins ? heights(bins.link).map((y, i) => ({ x: bins.x[i], y, rows: bins.rows[i] })) : [],
     });
     return held.map((name, k) => ({
@@ -53,7 +67,7 @@ function drawPlot(plot, outputs, width, height, origin) {
   const range = extent(panels.flatMap(({ lines }) => lines.flatMap(heightsOf)));
   const needed = along.count ? 0 : along.names.length * (Math.max(...along.names.map(textWidth)) + 8) + 50;
   const across = Math.max(1, Math.min(panels.length, Math.floor(width / Math.max(LEAST_PANEL, needed))));
-  const size = [Math.floor(width / across), panels.length > 1 ? 0.8 * height : height];
+  const size = [Math.floor(width / across), panels.length > across ? 0.8 * height : height];
   const isTurned = needed > width;
   const label = titled(outputs.label, outputs.bend);
   const charts = panels.map((panel) => {
@@ -110,7 +124,7 @@ function drawPanel({ lines }, along, { width, height, u, v, axes, foot, rise, po
   const half = along.count ? gap / 2 : Math.min(0.35 * gap, 12);
   const rug = bars.map((bar) => {
     const [from, to] = [Math.max(places[bar[0]] - half, u.from), Math.min(places[bar[1]] + half, u.to)];
-    const top = foot + rise * Math.max(1, ((RUG - 2) * density(bar)) / densest);
+    const top = foot + rise * Math.max(1, (RUG - 2) * Math.sqrt(density(bar) / densest));
     return `M${point(from, foot)}L${point(from, top)} ${point(to, top)} ${point(to, foot)}z`;
   });
   const shapes = lines.flatMap(({ fitted, band, dots }, i) => {
@@ -126,7 +140,7 @@ function drawPanel({ lines }, along, { width, height, u, v, axes, foot, rise, po
     return [
       interval ?? "",
       path(residuals.join(""), "hs-residual"),
-      Object.assign(path(polyline(points), along.count ? "hs-line" : lines.length > 1 ? "hs-line hs-link" : "hs-line hs-alone"), { fitted }),
+      Object.assign(path(polyline(points), along.count ? "hs-line" : lines.length > 1 || !along.nominal ? "hs-line hs-link" : "hs-line hs-alone"), { fitted }),
       along.count ? "" : path(points.map((each) => (each ? circle(each, 3.2) : "")).join(""), "hs-mark"),
     ];
   });
@@ -137,9 +151,10 @@ function drawPanel({ lines }, along, { width, height, u, v, axes, foot, rise, po
 
 // The choice of the vertical axis, where the link is not the identity. Every copy shows the same choice.
 function createScaleSwitch(app) {
-  const { link } = app.data.scales;
+  const { link, views } = app.data.scales;
   const node = html("select", { "aria-label": "Scale of the plots", onchange: () => app.rescale(+node.value) });
-  const choices = [`${link === "log" ? "Log" : "Logit"} scale`, "Plain scale"];
+  const plain = [`${link === "log" ? "Log" : "Logit"} scale`, "Plain scale"];
+  const choices = views[1].titles.length > 1 ? ["Odds", "Probabilities"] : plain;
   node.hidden = link === "identity";
   return { node, draw: () => offer(node, [...choices.entries()], +app.isPlain) };
 }

@@ -20,6 +20,13 @@ function createTable(app) {
   body.classList.toggle("hs-with-stability", Boolean(data.stability));
 
   const more = html("span", { class: "hs-note" });
+  // A multinomial model has coefficients for each class after the first.
+  const { label: odds, titles } = data.scales.views[0];
+  const classes = html("select", { "aria-label": "Class of the coefficients", class: "hs-classes" });
+  classes.addEventListener("change", () => ((part = +classes.value), draw()));
+  offer(classes, [...titles.entries()], 0);
+  classes.hidden = !titles[0];
+  let part = 0;
   let [room, wider, rows, scrolled, revealed] = [0, 0, [], 0, null];
 
   const row = () => {
@@ -62,8 +69,8 @@ function createTable(app) {
   }
 
   function rowsOf(model) {
-    const blocks = rawCoefficients(data, model, 0, app.origins);
-    const before = app.origins.size ? rawCoefficients(data, model, 0, new Map()) : blocks;
+    const blocks = rawCoefficients(data, model, part, app.origins);
+    const before = app.origins.size ? rawCoefficients(data, model, part, new Map()) : blocks;
     const largest = Math.max(...model.terms.map((term) => Math.abs(term.size))) || 1;
     const selected = new Map(model.terms.map((term) => [term.key, term]));
     const implied = [...blocks.keys()].filter((name) => name && !selected.has(name));
@@ -132,8 +139,8 @@ function createTable(app) {
     scrolled = body.scrollTop; // a notebook that detaches an output resets this without an event
   }
 
-  const title = data.scale ? `Coefficients, for ${data.scale}` : "Coefficients";
-  return { node: panel("table", title, [more], body, origin.node), draw, resize };
+  const title = data.scale ? `Coefficients, for ${titles[0] ? `the log o${odds.slice(1)}` : data.scale}` : "Coefficients";
+  return { node: panel("table", title, [classes, more], body, origin.node), draw, resize };
 }
 
 function createOrigin(app) {
