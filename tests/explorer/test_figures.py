@@ -1,13 +1,18 @@
 """The figures, read back from their artists and compared with the fit's own predictions."""
 
 import io
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from matplotlib import pyplot as plt
+from matplotlib.colors import to_rgb
 
 import hiersel
+from hiersel.model.printout import Listing, shortened
 
 KINDS = ["path", "criterion", "graph", "effect"]
 
@@ -104,3 +109,41 @@ def test_figures_can_be_panels_of_a_larger_one(fits):
 def test_refusals_name_the_cure(fits, kind, options, message):
     with pytest.raises(hiersel.HierselError, match=message):
         fits("three terms").plot(kind, **options)
+
+
+@pytest.mark.parametrize("style", ["default", "dark_background"])
+@pytest.mark.parametrize("kind", KINDS)
+def test_every_line_shows_on_the_styles_background(fits, style, kind):
+    with plt.style.context(style):
+        ax = fits("factors").plot(kind).axes[0]
+    colours = [line.get_color() for line in ax.lines] + [
+        each.get_edgecolor() for each in ax.patches if not each.get_fill()
+    ]
+    assert min(abs(np.mean(to_rgb(colour)) - np.mean(ax.get_facecolor()[:3])) for colour in colours) > 0.45
+
+
+def test_a_ratio_is_drawn_on_the_log_scale_unless_it_is_switched(fits):
+    axes = [fits("cox").plot("effect", **options).axes[0] for options in ({}, {"scale": "response"})]
+    assert [(ax.get_yscale(), ax.get_ylabel()) for ax in axes] == [
+        ("log", "Relative hazard (log scale)"),
+        ("linear", "Relative hazard"),
+    ]
+
+
+def test_every_level_is_named(fits):
+    ax = fits("many levels").plot("effect", term="district").axes[0]
+    assert len({label.get_text() for label in ax.get_xticklabels()}) == 28
+
+
+@given(st.sets(st.text("ab", max_size=30)))
+def test_no_two_names_are_cut_alike(names):
+    assert len(set(shortened(names, 8).values())) == len(names)
+
+
+def test_tables_and_the_term_graph_suit_a_notebooks_cell(fits):
+    path = fits("no hierarchy").path
+    long = Listing({"term": [f"${k}$" for k in range(100)]})
+    assert all(f"${k}$" in text for k in range(100) for text in (repr(long), long._repr_html_()))
+    assert "mathjax_ignore" in path.table._repr_html_()
+    names = " + ".join(f"a_rather_long_name_{k}" for k in range(40))
+    assert int(re.search(r'width="(\d+)"', hiersel.term_graph(f"y ~ ({names})^2")._repr_svg_())[1]) < 920

@@ -153,6 +153,9 @@ label"""
     expect(book.cell(1)).to_have_class(re.compile("jp-mod-active"))
     saved = book.saved(lambda saved: "This is step 3." in str(saved.cells[1].outputs))
     assert "<Explorer at step 3" in saved.cells[1].outputs[1].data["text/plain"]
+    row.get_by_role("slider", name="Step").first.click()
+    page.keyboard.press("Shift+Enter")
+    expect(book.cell(5).locator(".jp-InputPrompt")).to_have_text("[7]:")
     expect(first.locator(".hs-root")).to_have_css("color-scheme", "light")
     page.evaluate("jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})")
     expect(first.locator(".hs-root")).to_have_css("color-scheme", "dark")
@@ -174,9 +177,3 @@ label"""
     exported = browser.new_context(offline=True).new_page()
     exported.goto(file.as_uri())
     assert_is_pictured(exported.locator("body"))
-
-    first.page.bring_to_front()
-    book.run(0)
-    book.run(1).get_by_role("slider", name="Step").click()
-    page.keyboard.press("Shift+Enter")
-    expect(book.cell(2)).to_have_class(re.compile("jp-mod-active"))

@@ -1,7 +1,7 @@
 // The coefficient paths and the criterion: two charts on one axis of steps.
 
 const PATHS_HEIGHT = 262;
-const CRITERION_HEIGHT = 112;
+const CRITERION_HEIGHT = 116;
 const MOST_LABELS = 14;
 
 // How to draw the criterion so that the steps near its lowest point can be told apart.
@@ -87,8 +87,8 @@ function createPaths(app) {
 
   function resize() {
     width = chart.clientWidth;
-    y = scale(extent([0, ...data.steps.flatMap((step) => step.sizes)]), [PATHS_HEIGHT - 8, 8]);
-    score = scale(scores.range, [CRITERION_HEIGHT - 22, 6]);
+    y = scale(extent([0, ...data.steps.flatMap((step) => step.sizes)]), [PATHS_HEIGHT - 8, 10]);
+    score = scale(scores.range, [CRITERION_HEIGHT - 22, 10]);
     const [sizeTicks, scoreTicks] = [ticks(y, 48), scores.ticks(score)];
     const left = tickRoom([...sizeTicks, ...scoreTicks]);
     const longest = data.terms.reduce((most, term) => Math.max(most, textWidth(term.label)), 20);

@@ -90,7 +90,7 @@ function drawPlot(plot, outputs, width, height, origin) {
 // A layout maps a place along the variable (u) and a height (v) to pixels, and has the axes.
 function upright(along, range, { bend }, width, height) {
   const foot = height - 20;
-  const v = scale(range, [foot - (along.rug.length ? RUG : 0), 6]);
+  const v = scale(range, [foot - (along.rug.length ? RUG : 0), 10]);
   const marks = bentTicks(v, 38, bend);
   const left = tickRoom(marks);
   const u = scale(along.limits.map(PLACES[along.scale]), [left + 4, width - 10]);
