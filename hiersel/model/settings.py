@@ -97,7 +97,7 @@ def setting(coding: Coding, j: int, training: Training | None) -> Setting:
     variable, basis = coding.variables[j], coding.bases[j,]
     raw = None if training is None else basis.restore(training.standard[j])
     if raw is not None and training and ~j in training.standard:  # a shrunken model has filled these gaps
-        raw = np.where(training.standard[~j], np.nan, raw)
+        raw = np.where(np.isnan(training.standard[~j]), raw, np.nan)
     if variable.levels is not None:
         codes = None if raw is None else np.rint(np.arange(1, len(raw) + 1) @ raw)
         columns = variable.indicators(np.arange(len(variable.levels))).astype(int)
@@ -158,7 +158,7 @@ def _of_number(
             return np.interp(shares, QUANTILES, known)
         return np.quantile(known, shares, method="nearest")
 
-    scale, ends = _extent(at, is_dated)
+    scale, ends = _extent(at, is_dated, values is None)
     low, high = _rounded(ends, ends[0] if scale == "log" else np.ptp(ends), 6)
     unit = float(not np.any(distinct % 1))
     axis = Axis.of_dates(label, low, high, unit) if is_dated else Axis.over(label, scale, low, high, unit)
@@ -177,11 +177,13 @@ def _of_number(
     return Setting(axis, x, columns, marks, values, tuple(map(rounded, at([0.25, 0.75]))), rounded, is_dated)
 
 
-def _extent(at: Callable[[list[float]], Floats], is_dated: bool) -> tuple[str, Floats]:
+def _extent(at: Callable[[list[float]], Floats], is_dated: bool, is_rough: bool) -> tuple[str, Floats]:
     """A scale and limits that give most of the rows room."""
     bulk, whole, most = np.ptp(at([0.1, 0.9])), at([0, 1]), at([0.01, 0.99])
     if bulk >= CRAMPED * np.ptp(whole) or not np.ptp(most):
         return "linear", whole
+    if is_rough and bulk:  # the tails lie somewhere between the outer deciles and the extremes
+        most = most.clip(at([0.1]) - 5 * bulk, at([0.9]) + 5 * bulk)
     if bulk >= CRAMPED * np.ptp(most) or most[0] < 0 or is_dated:
         return "linear", most
     return "log" if most[0] > 0 else "sqrt", most

@@ -115,7 +115,7 @@ def test_an_axis_suits_its_variable(tmp_path, is_loaded):
         axis = axes[name]
         share = np.ptp(axis.place(data[name].quantile([0.1, 0.9]))) / np.ptp(axis.place(axis.limits))
         assert axis.scale == scale
-        assert share > (0.08 if is_loaded else 0.2)
+        assert share > 0.2
         assert fit.plot("effect", term=name).axes[0].get_xlabel() == axis.title != name
 
 

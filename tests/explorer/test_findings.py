@@ -73,7 +73,7 @@ def test_every_kind_of_fit_has_a_sentence_on_each_card_and_no_bin_under_five_row
 
 def test_a_page_names_no_row_and_parts_the_products_by_their_verdicts(tmp_path):
     data = hiersel.simulate.quadratic(300, 4, {"x1": 1, "x2": 1, "x3": 1, "x4": 1, "x3:x4": 1}).data
-    data.iloc[7] = data.iloc[7].to_dict() | {"x1": 4, "x2": 4, "y": 30}
+    data.iloc[7] = data.iloc[7].to_dict() | {"x1": 2, "x2": 2, "y": 40}
     data.index = [f"patient {k}" for k in range(len(data))]
     fit = hiersel.forward("y ~ .^2", data, force="x1:x2", squares=False)
     assert fit.evidence().verdict["x1:x2"] == "rests on row patient 7"
@@ -97,9 +97,8 @@ def test_one_sentence_says_why_the_model_was_chosen(fits, data):
     assert why_chosen(fit).endswith(f"within one standard error of the lowest CV error, at step {lowest}.")
     assert lowest > fit.step
     fit = fits("factors")
-    assert why_chosen(fit.at(1)) == (
-        f"This is step 1. Step {fit.path.table.ebic.idxmin()} was chosen because it has the lowest EBIC on the path."
-    )
+    reason = f"Step {fit.path.table.ebic.idxmin()} was chosen because it has the lowest EBIC on the path."
+    assert why_chosen(fit.at(1)) == f"This is step 1. {reason}"
     capped = hiersel.lasso("y ~ age + dose + weight", data, lambdas=[5, 0.5, 0.001], max_terms=2)
     assert why_chosen(capped).endswith("leaving aside 1 step with more terms than max_terms allows.")
 
