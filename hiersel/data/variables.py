@@ -1,6 +1,8 @@
 """One variable of a formula: what it learnt from the training rows, and its columns on any rows."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -215,6 +217,17 @@ class Variable:
         if unseen is not None:
             block[:, codes < 0] = unseen[:, None]
         return block
+
+
+def clean_numbers(variables: Mapping[int, Variable], table: Table) -> dict[int, Floats]:
+    """Those variables that are columns of numbers with nothing to fill or refuse. They are read in bulk."""
+    numbers = [j for j, variable in variables.items() if variable.is_number]
+    columns = table.numeric_columns([variables[j].source for j in numbers])
+    numbers, values = list(compress(numbers, columns >= 0)), np.empty((np.sum(columns >= 0), len(table)))
+    for piece, part, tile in table.tiles(columns[columns >= 0]):
+        values[piece, part] = tile
+    is_clean = np.abs(values).max(axis=1, initial=0) <= screening.MAX_MAGNITUDE
+    return dict(compress(zip(numbers, values[:, None]), is_clean))
 
 
 def learn(

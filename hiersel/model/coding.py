@@ -12,7 +12,7 @@ from hiersel.arrays import Bools, Floats, Ints
 from hiersel.columns.basis import Basis, multiply
 from hiersel.columns.curves import curve_block
 from hiersel.data.table import Table
-from hiersel.data.variables import Variable
+from hiersel.data.variables import Variable, clean_numbers
 from hiersel.formula.expressions import Functions
 from hiersel.formula.spelling import spell_term
 from hiersel.terms.marginality import Curve, Term
@@ -64,11 +64,13 @@ class Coding:
 
         If `lenient`, an unseen level gets the average, and so does a gap if it `fills`.
         """
+        wanted = {j: self.variables[j] for j in variables}
+        clean = clean_numbers(wanted, table)
         return {
-            j: self.variables[j].replay(
-                table, self.functions, self.bases[j,].centre if lenient else None, fills
-            )
-            for j in variables
+            j: clean[j]
+            if j in clean
+            else each.replay(table, self.functions, self.bases[j,].centre if lenient else None, fills)
+            for j, each in wanted.items()
         }
 
     def standard(

@@ -51,7 +51,7 @@ class Criteria:
 
     def size(self, model: TermSet) -> Size:
         chosen = model - self.forced
-        mains = [len(term) for term in chosen].count(1)
+        mains = list(map(len, chosen)).count(1)
         products = len(chosen) - mains
         return Size(mains, products, self.graph.count_admitted(model, self.hierarchy) if products else 1)
 

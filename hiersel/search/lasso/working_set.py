@@ -44,7 +44,8 @@ class WorkingSet:
         # For the terms held: √width if a candidate, zero if free, or else inf; and each one's position.
         self._weights = np.zeros(0)
         self._position: dict[Term, int] = {}
-        self._held_products: list[Term] = []
+        self._held_products: set[Term] = set()
+        self._barred: tuple[TermSet | None, int, list[int]] = None, 0, []
         self.optimality = OptimalityCheck(problem, problem.graph.mains & mains, self.products)
         self.optimality.scales = Pool(problem).spreads()
         self._hold([])
@@ -64,7 +65,7 @@ class WorkingSet:
             self._solve(lam, None, exempt)
 
     def _parents(self) -> TermSet:
-        products = () if self.problem.hierarchy == "none" else self.model.intersection(self._held_products)
+        products = () if self.problem.hierarchy == "none" else self.model & self._held_products
         return self.model & {parent for term in products for parent in parents(term)}
 
     def _solve(self, lam: float, following: float | None, exempt: TermSet) -> None:
@@ -112,12 +113,12 @@ class WorkingSet:
             roots = np.where(is_open, np.sqrt(sizes.round(12)), np.inf)
             self._weights = np.append(self._weights, [0 if t in self.free else r for t, r in zip(new, roots)])
             self._position.update(zip(new, range(len(self._position), len(store.terms))))
-            self._held_products += [term for term in new if len(term) > 1]
+            self._held_products.update(term for term in new if len(term) > 1)
             self.optimality.mains[[term[0] for term in new if len(term) == 1]] = False
 
     def _completed(self, active: TermSet, previous: TermSet) -> TermSet:
         """An active product was admitted by the previous model, which therefore has the parents it needs."""
-        while orphans := self._not_admitted(active.intersection(self._held_products), active):
+        while orphans := self._not_admitted(active & self._held_products, active):
             active = active.union(*(previous.intersection(parents(term)) for term in orphans))
         return active
 
@@ -127,12 +128,24 @@ class WorkingSet:
 
     def _held_weights(self) -> Floats:
         """The multiple of λ that each held term is charged now: a parent in the model goes free."""
-        weights, model = self._weights.copy(), self.model
+        weights = self._weights.copy()
         for term in self.exempt:
             weights[self._position[term]] = 0
         if self.problem.hierarchy != "none" and self._held_products:
             weights[[self._position[term] for term in self._freed]] = 0
-            weights[[self._position[term] for term in self._not_admitted(self._held_products, model)]] = (
-                np.inf
-            )
+            weights[self._barred_places()] = np.inf
         return weights
+
+    def _barred_places(self) -> list[int]:
+        """Of the held products that the model does not admit. While it only grows, few need a new look."""
+        terms, admitting, (before, count, barred) = (
+            self.problem.store.terms,
+            self.problem.admitting(self.model),
+            self._barred,
+        )
+        if before is None or not admitting >= before:
+            count, barred = 0, []
+        doubtful = [*barred, *range(count, len(self._position))]
+        barred = [i for i in doubtful if not is_admitted(terms[i], self.model, self.problem.hierarchy)]
+        self._barred = admitting, len(self._position), barred
+        return barred
