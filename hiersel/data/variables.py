@@ -223,7 +223,7 @@ def clean_numbers(variables: Mapping[int, Variable], table: Table) -> dict[int, 
     """Those variables that are columns of numbers with nothing to fill or refuse. They are read in bulk."""
     numbers = [j for j, variable in variables.items() if variable.is_number]
     columns = table.numeric_columns([variables[j].source for j in numbers])
-    numbers, values = list(compress(numbers, columns >= 0)), np.empty((np.sum(columns >= 0), len(table)))
+    numbers, values = list(compress(numbers, columns >= 0)), np.empty((int(np.sum(columns >= 0)), len(table)))
     for piece, part, tile in table.tiles(columns[columns >= 0]):
         values[piece, part] = tile
     is_clean = np.abs(values).max(axis=1, initial=0) <= screening.MAX_MAGNITUDE

@@ -12,7 +12,7 @@ from hiersel.errors import counted, listing
 from hiersel.families.response import Response
 from hiersel.model.model import Model
 from hiersel.model.path import Path
-from hiersel.model.printout import Listing, Summary, as_html, as_text
+from hiersel.model.printout import Listing, Section, Summary
 from hiersel.terms.marginality import (
     Curve,
     Term,
@@ -234,12 +234,5 @@ def _notes(path: Path, step: int) -> Iterator[str]:
 
 
 def summarise(path: Path, step: int, criterion: str) -> Summary:
-    parts = (
-        path.metadata.title,
-        list(_facts(path, step, criterion)),
-        _coefficient_rows(path, step),
-        list(_notes(path, step)),
-    )
-    summary = Summary(as_text(*parts))
-    summary.html = as_html(*parts)
-    return summary
+    facts, rows = list(_facts(path, step, criterion)), _coefficient_rows(path, step)
+    return Summary.of(Section(path.metadata.title, facts, rows, list(_notes(path, step))))

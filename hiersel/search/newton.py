@@ -78,6 +78,7 @@ def newton(
         # With an old curvature, steps shrink by a steady ratio at worst, which tells how far the next would
         # go. An unpenalised term that separates the data never settles, but soon gains nothing more.
         is_spent = size == 1 and value - lower < 1e-14 * (abs(value) + 0.2 * total)
+        is_spent |= reach > 0.1 and family.is_exact(lower)
         if (reach**2 < 1e-7 * max(before, 1e-7) or is_spent) if penalty else reach < 3e-5:
             return Optimum(coefs, intercept, eta, root, None, solved)
         is_brisk = penalty and size == 1 and (reach < 0.15 * before or not before)  # the curvature is dear
