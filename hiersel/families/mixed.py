@@ -60,17 +60,17 @@ class RandomIntercepts(Profiled):
             g,
             h,
             groups.sums(g) - self.ridge * apart,
-            lambda X: groups.sums(X * h),
+            lambda X: groups.sums(X, h),
             lambda totals: shrunk_means(totals, sizes, self.ridge),
             lambda step: h * step[groups.codes],
         )
 
     def net(self, X: Floats) -> Floats:
-        means = shrunk_means(self.groups.sums(X * self.weights), self._sizes, self._even_ridge)
+        means = shrunk_means(self.groups.sums(X, self.weights), self._sizes, self._even_ridge)
         return X - means.take(self.groups.codes, axis=-1)
 
     def absorbed(self, X: Floats) -> tuple[Floats, Floats]:
-        totals = self.groups.sums(X * self.weights)
+        totals = self.groups.sums(X, self.weights)
         return totals, shrunk_means(totals, self._sizes, self._even_ridge) / self.total
 
     def by_row(self, X: Floats, eta: Floats) -> tuple[Floats, Floats]:

@@ -34,8 +34,9 @@ def with_random_intercepts(problem: Problem) -> Problem:
     if start.is_exact:
         return problem
     mixed, eta = _fit(problem, model, start.eta if start.runaway is None else np.zeros(problem.design.n))
+    straight = np.zeros_like(problem.curved)
     for _ in range(MAX_PILOTS):
-        if (found := pilot_search(replace(problem, family=mixed), model)) == model:
+        if (found := pilot_search(replace(problem, family=mixed, curved=straight), model)) == model:
             break
         before, model, (mixed, eta) = mixed, found, _fit(problem, found, eta)
         change = math.log(mixed.ridge / before.ridge), math.log(mixed.overdispersion / before.overdispersion)
@@ -75,7 +76,7 @@ class _Working(NamedTuple):
         gram = np.zeros((len(columns), len(columns)))
         for rows in pieces(len(h), len(columns), 2**18):
             gram += (columns[:, rows] * h[rows]) @ columns[:, rows].T
-        return cls(family, groups, columns, gram, groups.sums(columns * h), groups.sums(h))
+        return cls(family, groups, columns, gram, groups.sums(columns, h), groups.sums(h))
 
     def _solved(self, ridge: float) -> tuple[Floats, Floats, float]:
         """The columns' information, their coefficients, and the penalised sum of squares."""

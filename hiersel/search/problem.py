@@ -65,6 +65,12 @@ class Problem:
     def scanner(self) -> Scanner:
         return Scanner(self.design, self.graph, self.n_jobs, self.progress)
 
+    @cached_property
+    def start_deviance(self) -> float:
+        """At the family's first guess."""
+        family = self.family
+        return family.deviance(family.linear(np.zeros(0), np.zeros((0, self.design.n))) + family.start())
+
     @property
     def room(self) -> float:
         """The rows, or the events if those are fewer."""
@@ -97,7 +103,7 @@ class Problem:
         if not (groups := self.family.groups):
             return False
         X, share = self.design.stack([(j,) for j in set(term)]).values, self.design.share
-        return bool(np.sum(groups.sums(X * share) ** 2 / groups.sums(share)) > 0.99 * len(X))
+        return bool(np.sum(groups.sums(X, share) ** 2 / groups.sums(share)) > 0.99 * len(X))
 
     def criteria(self) -> Criteria:
         return Criteria(self.family.n, self.offered or self.graph, self.hierarchy, self.forced, self.policy)

@@ -121,11 +121,12 @@ def refit(problem: Problem, model: TermSet, near: Estimate | None = None) -> Est
         return Estimate(*columns, whitening / family.total**0.5, coefs, 0.0, deviance)
 
     X, lifted = whitening @ store.values[slots], family.lifted(whitening)
-    guesses = [(np.zeros(len(lifted)), family.start())]
+    guess = np.zeros(len(lifted)), family.start()
     if near is not None and near.runaway is None:
-        share = problem.design.share
-        guesses.append(((X @ (family.net(near.eta) * share).T).ravel(), float(np.mean(near.eta @ share))))
-    fit = newton(family, X, *min(guesses, key=lambda at: family.deviance(family.linear(at[0], X) + at[1])))
+        share, bar = problem.design.share, problem.start_deviance
+        closer = (X @ (family.net(near.eta) * share).T).ravel(), float(np.mean(near.eta @ share))
+        guess = closer if family.deviance(family.linear(closer[0], X) + closer[1]) < bar else guess
+    fit = newton(family, X, *guess)
     deviance, runaway = family.deviance(fit.eta), None if fit.runaway is None else fit.runaway @ lifted
     root, coefs = fit.root @ lifted, fit.coefs @ lifted
     return Estimate(*columns, root, coefs, fit.intercept, deviance, fit.eta, runaway, fit.converged)

@@ -131,9 +131,9 @@ def _expand(estimate: Estimate, terms: list[Term], store: Store | None) -> _Expa
         slots, starts = store.slots(terms)
     if family.is_quadratic:  # the information is then the Gram matrix, whose root is at hand
         if store is None:
-            (values, starts), products = problem.design.stack(terms), problem.design.columns.mean_products
-            net = family.net(values)
-            cross, gram = products(net, problem.store.values).T[estimate.slots], products(net, values)
+            values, starts = problem.design.stack(terms)
+            cross, gram = problem.store.products(values)
+            cross = cross.T[estimate.slots]
             return _Expansion(
                 starts, family.total, whitening, whitening @ cross, gram, values @ estimate.gradient
             )
