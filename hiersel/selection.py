@@ -146,6 +146,9 @@ def lasso(
 ) -> Fit:
     """Select main effects and interactions along a lasso path whose candidates grow under marginality.
 
+    The other parameters are those of `forward`. With ``hierarchy="none", refit=False`` this is the ordinary
+    lasso over all products.
+
     Parameters
     ----------
     penalty
@@ -157,9 +160,6 @@ def lasso(
     prune
         Drop a refitted model's products that gain less than log n, and let in a variable that acts mostly
         through its product with a selected one. False is the published RAMP.
-
-    The other parameters are those of `forward`. With ``hierarchy="none", refit=False`` this is the ordinary
-    lasso over all products.
 
     Examples
     --------
@@ -197,8 +197,20 @@ def convex(
 ) -> Fit:
     """Fit the hierarchical lasso of Bien, Taylor and Tibshirani (2013): the problem that hierNet solves.
 
-    It keeps more terms than `forward` and `lasso` do, and often predicts better. The parameters are theirs.
-    λ is hierNet's `lam` divided by n.
+    It keeps more terms than `forward` and `lasso` do, and often predicts better.
+
+    The other parameters are those of `forward`.
+
+    Parameters
+    ----------
+    hierarchy
+        Whether a product needs both parents in the model ("strong"), or one ("weak").
+    criterion
+        What picks the step. The default is cross-validation, which traces a path for each fold.
+    lambdas
+        Values of λ, which is hierNet's `lam` divided by n. Step i of the path is then ``lambdas[i]``.
+    refit
+        Report each model's unpenalised coefficients, and not the shrunken ones.
 
     Examples
     --------
@@ -234,12 +246,12 @@ def check_two_stage(
     *Visibility*: every important variable shows in the main-effects fit. What is important is taken from the
     default `forward`, which does not work in stages.
 
+    The other parameters are those of `forward`.
+
     Parameters
     ----------
     alpha
         The chance that symmetric predictors fail any of the tests of symmetry.
-
-    The other parameters are those of `forward`.
 
     Returns
     -------

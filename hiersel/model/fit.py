@@ -97,7 +97,20 @@ class BaseFit:
         return self._labelled(family.residuals(link), table.index)
 
     def design(self, data: Any = None) -> pd.DataFrame:
-        """The columns that `params` belong to. A Cox model's are centred at their training means."""
+        """The columns that `params` belong to. A Cox model's are centred at their training means.
+
+        Parameters
+        ----------
+        data
+            Rows with the columns that the terms use. By default, the training rows.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.forward("y ~ .^2", hiersel.simulate.turlach().data)
+        >>> list(fit.design().columns)
+        ['Intercept', 'x1', 'x2', 'x3', 'x4', 'x5', 'I(x1^2)']
+        """
         table = self.path.rows("design()").sample.table if data is None else self._table(data)
         raw, model = self.path.coding.raw(variables_in(self.record.terms), table), self.model.parts()[0]
         return pd.DataFrame(model.design(raw, len(table)).T, table.index, model.names)
@@ -201,14 +214,35 @@ class BaseFit:
         return np.exp(-self.path.family.mean(link[:, None] + log_hazard))
 
     def at(self, step: int) -> Self:
-        """The fit at another step of the same path. Negative steps count from the end."""
+        """The fit at another step of the same path. Negative steps count from the end.
+
+        Parameters
+        ----------
+        step
+            A row of `path.table`, counted from 0.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.forward("y ~ .^2", hiersel.simulate.turlach().data)
+        >>> len(fit.at(2).terms)
+        2
+        """
         count = len(self.path)
         if not isinstance(step, Integral) or not -count <= int(step) < count:
             raise HierselError(f"There is no step {step!r}. The path has steps 0 to {count - 1}.")
         return replace(self, step=int(step) % count)
 
     def summary(self) -> report.Summary:
-        """A report to read. Selection invalidates p-values, so it has none: see `hiersel.infer`."""
+        """A report to read. Selection invalidates p-values, so it has none: see `hiersel.infer`.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.forward("y ~ .^2", hiersel.simulate.turlach().data)
+        >>> "I(x1^2)" in str(fit.summary())
+        True
+        """
         return report.summarise(self.path, self.step, self.criterion)
 
     def tidy(self) -> pd.DataFrame:
@@ -216,11 +250,26 @@ class BaseFit:
 
         The estimate of a term with children `depends_on_coding`: it is the effect where its partners are
         zero. `at_means` is the effect at their averages, and has a ratio of its own.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.forward("y ~ .^2", hiersel.simulate.turlach().data)
+        >>> fit.tidy().query("depends_on_coding").term.tolist()
+        ['x1']
         """
         return report.tidy(self.path, self.step)
 
     def glance(self) -> pd.DataFrame:
-        """One row on the fit."""
+        """One row on the fit.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.forward("y ~ .^2", hiersel.simulate.turlach().data)
+        >>> fit.glance().nobs.item()
+        1000
+        """
         return report.glance(self.path, self.step, self.criterion)
 
     def save(self, path: str | os.PathLike[str]) -> None:

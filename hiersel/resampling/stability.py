@@ -31,6 +31,13 @@ class Stability(Printed):
         The same for each variable, in any of its terms.
     models
         The terms that each resample selected.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2, "x2": 2, "x1:x2": 2})
+    >>> hiersel.stability("y ~ .^2", data, resamples=10).variables.frequency.head(2).to_dict()
+    {'x1': 1.0, 'x2': 1.0}
     """
 
     table: pd.DataFrame
@@ -40,7 +47,21 @@ class Stability(Printed):
     notes: Sequence[str]
 
     def plot(self, top: int = 20, ax: Any = None) -> Any:
-        """A matplotlib figure of the `top` terms' frequencies."""
+        """A matplotlib figure of the `top` terms' frequencies.
+
+        Parameters
+        ----------
+        top
+            How many terms to draw, the most frequent first.
+        ax
+            Matplotlib axes to draw on. By default there is a new figure.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2, "x2": 2, "x1:x2": 2})
+        >>> figure = hiersel.stability("y ~ .^2", data, resamples=10).plot(top=5)
+        """
         from hiersel.explorer.frequencies import plot_frequencies
 
         return plot_frequencies(self.table, len(self.models), top, ax)
