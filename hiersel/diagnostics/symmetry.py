@@ -14,6 +14,7 @@ from scipy.special import ndtri
 from hiersel.arrays import Bools, Floats, Ints, pieces, starts_of
 from hiersel.columns.basis import standardise
 from hiersel.columns.design import Design
+from hiersel.families.groups import Groups
 from hiersel.terms.marginality import Term
 
 CLIP = 2.0
@@ -41,7 +42,12 @@ class _Clipped(NamedTuple):
 
 
 def asymmetries(
-    design: Design, mains: Bools, squares: Bools, products: Sequence[Term], alpha: float
+    design: Design,
+    mains: Bools,
+    squares: Bools,
+    products: Sequence[Term],
+    alpha: float,
+    groups: Groups | None = None,
 ) -> tuple[list[Asymmetry], int]:
     """The clearest breach of each variable that has one, and the number of tests.
 
@@ -61,7 +67,7 @@ def asymmetries(
 
     found: dict[int, Asymmetry] = {}
     for triples, bar in ((skews, skew_bar), (suspects[mains[owners[suspects[:, 0]]]], cross_bar)):
-        z = _statistics(clipped, triples, bar)
+        z = _statistics(clipped, triples, bar, groups)
         for i in sorted(np.flatnonzero(z > bar).tolist(), key=lambda i: -z[i]):
             j, *product = owners[triples[i]].tolist()
             found.setdefault(j, Asymmetry(j, tuple(product), float(z[i]), float(bar)))
@@ -113,12 +119,12 @@ def _suspects(clipped: _Clipped, pairs: Ints, bar: float) -> Ints:
     return np.column_stack([np.repeat(columns, best.shape[1]), pairs[best.ravel()]])
 
 
-def _statistics(clipped: _Clipped, triples: Ints, bar: float) -> Floats:
+def _statistics(clipped: _Clipped, triples: Ints, bar: float, groups: Groups | None) -> Floats:
     """|mean of a·b·c| over its standard error, for triples of columns; or zero, if it cannot reach the bar.
 
     The variance is that of the rows' influence, which allows for the estimated centres, and for the estimated
     scales if that makes it larger. It is never taken to be less than if one column were independent of the
-    others, since an empty cell would make it seem so.
+    others, since an empty cell would make it seem so. Nor is it less than that of the groups' influence.
     """
     U, share, z = clipped.values, clipped.share, np.zeros(len(triples))
     squared = share * share
@@ -136,5 +142,7 @@ def _statistics(clipped: _Clipped, triples: Ints, bar: float) -> Floats:
             least = np.maximum(least, (others * others) @ share - (others @ share) ** 2)
         rescaled = influence - moment[kept, None] * (a * a + b * b + c * c - 1) / 2
         variance = np.max([influence**2 @ squared, rescaled**2 @ squared, least * squared.sum()], axis=0)
+        if groups:
+            variance = np.maximum(variance, np.sum(groups.sums(influence * share) ** 2, axis=1))
         z[piece.start + kept] = np.abs(moment[kept]) / np.sqrt(variance)
     return z

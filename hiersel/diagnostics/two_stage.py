@@ -80,7 +80,7 @@ def examine(fit: BaseFit, problem: Problem, alpha: float) -> TwoStageCheck:
     model = frozenset(fit.record.terms)
 
     breaches, tests = asymmetries(
-        problem.design, graph.mains, graph.squares, _products(problem, model), alpha
+        problem.design, graph.mains, graph.squares, _products(problem, model), alpha, problem.family.groups
     )
     rows = [(b.variable, "symmetry", b.product, b.z**2, b.threshold**2) for b in breaches]
     overlooked = _overlooked(problem, model)

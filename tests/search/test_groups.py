@@ -150,3 +150,10 @@ def test_refusals(formula, options, message):
     data = draw("gaussian", 20, 0).assign(half=lambda d: d.index % 2)
     with pytest.raises(hiersel.HierselError, match=message):
         hiersel.forward(formula, data, **options)
+
+
+def test_symmetry_is_judged_on_the_groups_too():
+    data = draw("gaussian", 30, 2)
+    data = data.loc[data.index.repeat(3)]
+    assert hiersel.check_two_stage("y ~ .^2", data, groups="id").symmetric
+    assert not hiersel.check_two_stage("y ~ (. - id)^2", data).symmetric
