@@ -64,10 +64,13 @@ def best_in_tile(scores: Floats, left: Ints, right: Ints, floor: float, count: i
         tops = flat[: len(flat) // size * size].reshape(size, -1).max(axis=0)
         floor = np.nextafter(np.partition(tops, -count)[-count], 0)
     cells = (flat > floor).nonzero()[0]
-    if len(cells) > count:
-        cells = cells[_largest(flat[cells], count)]
+    return hits_at(cells[_largest(flat[cells], count)], flat, left, right)
+
+
+def hits_at(cells: Ints, flat: Floats, left: Ints, right: Ints) -> Hits:
+    """Some cells of a flattened tile, scored by their size."""
     rows, columns = divmod(cells, len(right))
-    return Hits(np.array([left[rows], right[columns]]).T, flat[cells])
+    return Hits(np.array([left[rows], right[columns]]).T, np.abs(flat[cells]))
 
 
 def best_of_rows(scores: Floats, left: Ints, right: Ints, count: int) -> Hits:

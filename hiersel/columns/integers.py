@@ -79,6 +79,23 @@ def add_products(products: Ints, steps: Floats, totals: Ints, is_first: bool, su
             sums[j, k] = value if is_first else sums[j, k] + value
 
 
+@kernel("i8[::1](f4[::1], f4)")
+def cells_above(values: Floats, floor: float) -> Ints:
+    """The few places where a value's size is above a floor, in one pass where numpy takes three."""
+    found, count = np.empty(len(values), np.int64), 0
+    for start in range(0, len(values), 64):
+        above = np.int32(start + 64 > len(values))
+        if not above:
+            for i in range(64):
+                above |= np.int32(abs(values[np.uintp(start + i)]) > floor)
+        if above:
+            for i in range(start, min(start + 64, len(values))):
+                if abs(values[np.uintp(i)]) > floor:
+                    found[count] = i
+                    count += 1
+    return found[:count]
+
+
 @kernel("void(f4[:, ::1], f4[:, ::1], f4, f4[::1], f8[::1])")
 def add_clipped_products(left: Floats, right: Floats, clip: float, g: Floats, sums: Floats) -> None:
     """What the codes stand for, without their rounding, for each row of `left` with that row of `right`."""

@@ -10,7 +10,7 @@ from hiersel.columns.basis import standardise
 from hiersel.columns.slabs import Slab
 from hiersel.compiling import kernel
 
-_UNCHANGED = np.array([np.nan, 0.0, 1.0])
+_UNCHANGED = np.array([[np.nan, 0.0, 1.0]])
 
 
 class NarrowValues:
@@ -25,7 +25,7 @@ class NarrowValues:
         self.wide = np.empty((np.count_nonzero(owners < 0), n))
         self.places[owners < 0] = np.arange(len(self.wide))
         # Each column's fill, mean and factor. It is read as (value − mean) · factor.
-        self.maps = np.tile(_UNCHANGED, (len(owners), 1))
+        self.maps = _UNCHANGED.repeat(len(owners), 0)
 
     def __len__(self) -> int:
         return len(self.owners)
@@ -70,7 +70,7 @@ def gather(values: Floats | NarrowValues, columns: Ints, rows: Ints | slice) -> 
     if isinstance(values, NarrowValues):
         return values.read(columns, rows, np.float32)
     out = np.empty((len(columns), _count(rows, values.shape[1])), np.float32)
-    _copy(Slab(values), columns, rows, np.tile(_UNCHANGED, (len(out), 1)), np.arange(len(out)), out)
+    _copy(Slab(values), columns, rows, _UNCHANGED.repeat(len(out), 0), np.arange(len(out)), out)
     return out
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from hiersel.columns.hits import (
     best_of,
     best_of_each,
     best_of_rows,
+    hits_at,
     largest_of,
     unranked_best_of,
 )
@@ -199,7 +200,7 @@ class Scanner:
         )
         sums = np.zeros(len(owners))
         for chunk in pieces(columns.n, 1, ROWS):
-            for piece in pieces(len(owners), min(columns.n, ROWS), 2**16):
+            for piece in pieces(len(owners), min(columns.n, ROWS), 2**18):
                 first, second = (columns.gather(side[piece], chunk) for side in (left, right))
                 add_clipped_products(first, second, CLIP, g[chunk], sums[piece])
         return Hits(pairs, np.sqrt(2 * sum_by_block(sums * sums, starts) / (a * b + 1)))
@@ -207,20 +208,28 @@ class Scanner:
     def _scan_panel(self, panel: _Panel) -> Hits:
         floor, found = panel.floor, list[Hits]()
         for left, right, sums in self._tiles(panel):
-            scores = self._scores(sums, left, right, panel)
-            if not isinstance(panel.arithmetic, ByteArithmetic):  # most rows of a heat have a finalist
-                if not (promising := scores.max(axis=1) > floor).any():
-                    continue
-                left, scores = left[promising], scores[promising]
-            self._keep_offered(scores, left, right, panel)
-            if panel.per_variable:
-                found.append(best_of_rows(scores, left, right, panel.count))
-                continue
-            found.append(best_in_tile(scores, left, right, floor, panel.count))
-            if sum(len(each.scores) for each in found) >= panel.count * (1.5 if floor else 1):
+            found.append(self._best_in(sums, left, right, panel, floor))
+            held = 0 if panel.per_variable else sum(len(each.scores) for each in found)
+            if held >= panel.count * (1.5 if floor else 1):
                 found = [unranked_best_of(found, panel.count)]
                 floor = max(floor, found[0].scores.min())
         return (best_of_each if panel.per_variable else unranked_best_of)(found, panel.count)
+
+    def _best_in(self, sums: Floats, left: Ints, right: Ints, panel: _Panel, floor: float) -> Hits:
+        if floor and isinstance(panel.arithmetic, ByteArithmetic) and sums.shape == (len(left), len(right)):
+            from hiersel.columns.integers import cells_above
+
+            self._keep_offered(sums, left, right, panel)
+            return hits_at(cells_above(sums.ravel(), floor), sums.ravel(), left, right)
+        scores = self._scores(sums, left, right, panel)
+        if not (promising := scores.max(axis=1) > floor).any():
+            return NO_HITS
+        if not promising.all():
+            left, scores = left[promising], scores[promising]
+        self._keep_offered(scores, left, right, panel)
+        if panel.per_variable:
+            return best_of_rows(scores, left, right, panel.count)
+        return best_in_tile(scores, left, right, floor, panel.count)
 
     def _tiles(self, panel: _Panel) -> Iterator[tuple[Ints, Ints, Floats]]:
         """Variables on each side, and their columns' (Zⱼ∘Zₖ)·g in memory that the next tile reuses."""
@@ -277,8 +286,14 @@ class Scanner:
 def _threads(n_jobs: int | None) -> int | None:
     """A heat calls no BLAS, so where no workers are asked for it takes the threads that BLAS would have."""
     import joblib
-    from threadpoolctl import threadpool_info
 
     if n_jobs is not None or joblib.effective_n_jobs(None) > 1:
         return n_jobs
-    return min((pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"), default=-1)
+    return min((library["num_threads"] for library in _blas().info()), default=-1)
+
+
+@cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
