@@ -177,12 +177,26 @@ class Design:
         return (counts <= self.rare_rows) & (3 * counts < counts.max(axis=0))
 
     def empty_cells(self, term: Term) -> Ints:
-        """The combinations of levels that no row has, as (cells, factors), in a product of factors."""
+        """The combinations of levels that no row has, as (cells, variables), in a product of factors.
+
+        A number with two values counts as a factor, whose levels are the lower and the higher.
+        """
+        if not len(set(term)) == len(term) > 1 or any(self._levels_of(j) is None for j in term):
+            return np.zeros((0, len(term)), dtype=np.intp)
         pooled = {} if term in self.forced else self.pooled
         levels = [pooled.get(j, np.arange(self.columns.widths[j] + 1)) for j in term]
         occupied = np.zeros(list(map(len, levels)), dtype=bool)
-        occupied[tuple(own[self.columns.codes[j]] for j, own in zip(term, levels))] = True
+        occupied[tuple(own[self._levels_of(j)] for j, own in zip(term, levels))] = True
         return np.argwhere(~occupied[np.ix_(*levels)])
+
+    def _levels_of(self, j: int) -> Ints | None:
+        if not self.columns.is_plain[j]:
+            return self.columns.codes.get(j)
+        if len(set(self.columns.read(self.columns.starts[j], slice(8)).tolist())) > 2:
+            return None
+        (values,) = self.columns.block(j)
+        is_high = values == values.max()
+        return is_high.astype(np.intp) if np.all(is_high | (values == values.min())) else None
 
     def have_same_span(self, first: Term, second: Term) -> bool:
         a, b = self.stack([first]).values, self.stack([second]).values
