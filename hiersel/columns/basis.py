@@ -30,7 +30,13 @@ class Basis:
     @property
     def spreads(self) -> Floats:
         """The standard deviation of each column of the block."""
-        return np.linalg.norm(np.linalg.pinv(self.whitening), axis=1)
+        return np.linalg.norm(self._colouring, axis=1)
+
+    @property
+    def _colouring(self) -> Floats:
+        """The inverse of the whitening."""
+        is_scaling = self.whitening.shape == (1, 1) and self.whitening.item()
+        return 1 / self.whitening if is_scaling else np.linalg.pinv(self.whitening)
 
     def recoded(self, contrasts: Floats) -> "Basis":
         """The same map for a factor whose columns are these, which have a row for each level."""
@@ -40,7 +46,7 @@ class Basis:
 
     def restore(self, standard: Floats) -> Floats:
         """The block, from its standardised columns."""
-        return np.linalg.pinv(self.whitening) @ standard + self.centre[:, None]
+        return self._colouring @ standard + self.centre[:, None]
 
     def apply(self, block: Floats) -> Floats:
         centred = block - self.centre[:, None]
