@@ -91,7 +91,7 @@ def as_slabs(frame: pd.DataFrame, numeric: Ints, dtypes: Any) -> tuple[list[Slab
 def _slabs(frame: pd.DataFrame, columns: Ints, dtype: Any) -> Iterator[tuple[Slab, Ints, Ints]]:
     """Slabs for some columns of one type, none wider than it, each with its columns and their places."""
     if isinstance(dtype, DosageDtype):
-        slab, places = _dosage_slab([each.array.codes for _, each in _part(frame, columns).items()])
+        slab, places = _dosage_slab([frame.iloc[:, j].array.codes for j in columns.tolist()])
         yield slab, columns, places
         return
     for piece in pieces(len(columns), min(len(frame), _SLAB_CELLS // 8), _SLAB_CELLS):
@@ -121,7 +121,7 @@ def _dosage_slab(columns: list[Ints]) -> tuple[Slab, Ints]:
     if isinstance(matrix, np.ndarray) and matrix.ndim == 2 and matrix.flags.f_contiguous and len(matrix) == n:
         own = np.array([each.base is matrix and each.strides == (1,) for each in columns])
         if n and own.all() and 2 * len(columns) > matrix.shape[1]:
-            offsets = np.array([each.ctypes.data for each in columns]) - matrix.ctypes.data
+            offsets = np.array([each.__array_interface__["data"][0] for each in columns]) - matrix.ctypes.data
             return Slab(matrix.T, GAP), offsets // n
     copy = np.array(columns)
     copy.flags.writeable = False

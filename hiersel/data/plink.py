@@ -1,7 +1,7 @@
 """PLINK's binary genotypes as a data frame."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -57,9 +57,10 @@ def read_plink(path: str | os.PathLike[str], covariates: pd.DataFrame | None = N
         raise HierselError(
             f"There is no file {listing(absent)}. Give the name that a .bed, a .bim and a .fam file share."
         )
-    individuals, variants = pd.Index(_fields(fam)[1]).rename(None), _fields(bim)
-    _check_bed(bed, len(individuals), len(variants))
-    names = _variant_names(variants)
+    individuals, names = pd.Index([fields[1] for fields in _lines(fam)]), _variant_names(bim)
+    if not (len(individuals) and names):
+        raise HierselError(f"{fam if names else bim} is empty. Copy it again.")
+    _check_bed(bed, len(individuals), len(names))
     columns = {} if covariates is None else _matched(covariates, individuals, names, fam)
     with open_bed(bed, iid_count=len(individuals), sid_count=len(names)) as file:
         matrix = file.read(dtype="int8", order="F")
@@ -67,20 +68,18 @@ def read_plink(path: str | os.PathLike[str], covariates: pd.DataFrame | None = N
     return pd.DataFrame(columns | dict(zip(names, map(Dosages, matrix.T))), index=individuals, copy=False)
 
 
-def _fields(file: Path) -> pd.DataFrame:
-    """The six fields of each line of a .bim or .fam file, as text. Between tabs, one may be empty."""
-    text = file.read_text(encoding="utf-8-sig", errors="replace")
-    lines = [(number, line) for number, line in enumerate(text.splitlines(), 1) if line.strip()]
-    rows = [line.split("\t" if line.strip(" ").count("\t") == 5 else None) for _, line in lines]
-    for (number, _), row in zip(lines, rows):
-        if len(row) != 6:
-            raise HierselError(
-                f"Line {number:,} of {file} has {counted(len(row), 'field')}, where PLINK writes 6. If the "
-                "file was cut short, copy it again."
-            )
-    if not rows:
-        raise HierselError(f"{file} is empty. Copy it again.")
-    return pd.DataFrame(rows)
+def _lines(file: Path) -> Iterator[list[str]]:
+    """The six fields of each line of a .bim or .fam file. Between tabs, one may be empty."""
+    with file.open(encoding="utf-8-sig", errors="replace") as text:
+        for number, line in enumerate(text, 1):
+            fields = line.split("\t" if line.count("\t") == 5 and line.strip() else None)
+            if len(fields) == 6:
+                yield [field.strip() for field in fields]
+            elif fields:
+                raise HierselError(
+                    f"Line {number:,} of {file} has {counted(len(fields), 'field')}, where PLINK writes 6. If "
+                    "the file was cut short, copy it again."
+                )
 
 
 def _check_bed(bed: Path, n: int, p: int) -> None:
@@ -100,13 +99,14 @@ def _check_bed(bed: Path, n: int, p: int) -> None:
         )
 
 
-def _variant_names(variants: pd.DataFrame) -> list[str]:
-    ids = variants[1].str.strip()
-    places = "chr" + variants[0].str.removeprefix("chr") + "_" + variants[3]
-    names, given = ids.where(~ids.isin(["", "."]), places).tolist(), ids.tolist()
+def _variant_names(bim: Path) -> list[str]:
+    names, is_unnamed = [], []
+    for chromosome, name, _, position, *_ in _lines(bim):
+        is_unnamed.append(name in ("", "."))
+        names.append(f"chr{chromosome.removeprefix('chr')}_{position}" if is_unnamed[-1] else name)
     taken, last = set(names), dict[str, int]()
     # Where a place's name is another variant's ID, the ID keeps it.
-    for j in sorted(range(len(names)), key=lambda j: names[j] != given[j]):
+    for j in sorted(range(len(names)), key=is_unnamed.__getitem__):
         name = names[j]
         if name in last:
             while names[j] in taken:

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 
 from hiersel.arrays import Bools, Floats, Ints, pieces, starts_of
+from hiersel.columns.slabs import Slab
 from hiersel.data import screening
 from hiersel.data.frames import as_frame, as_slabs, plain
 from hiersel.errors import HierselError, listing
@@ -34,7 +35,7 @@ class Table:
     position: Mapping[Any, int]
     labels: pd.Index
     numbers: Ints
-    slabs: Sequence[Any]
+    slabs: Sequence[Slab]
     logical: frozenset[str]
     others: Mapping[str, pd.Series | Floats]
     origins: Mapping[str, frozenset[str]]

@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 from dataclasses import replace
+from functools import partial
 
 import joblib
 import numpy as np
@@ -11,6 +12,7 @@ import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
 import hiersel
+from benchmarks.genotypes import genotypes
 from hiersel import HierselError, selection
 from hiersel.parallel import dask as cluster
 from hiersel.parallel.tasks import Progress, run_tasks
@@ -86,6 +88,26 @@ def test_a_cluster_does_the_work_and_gets_the_data_once(name, serial, watched):
         assert tasks > 0
         assert len(received) == 1
         assert not still_held
+
+
+def test_a_heat_in_bytes_is_the_same_anywhere_and_its_workers_get_one_byte_a_cell(client, monkeypatch):
+    data = genotypes(rng := np.random.default_rng(0), 1100, 4000).assign(y=rng.normal(size=1100))
+    problem, sent = prepare(selection.request("forward", "y ~ .^2", data).sample).problem, []
+    monkeypatch.setattr(client, "register_plugin", partial(weighed, client.register_plugin, sent))
+
+    def race(n_jobs):
+        return replace(problem, n_jobs=n_jobs).scanner.all_pairs(problem.family.y, 50).by_term
+
+    expected = race(1)
+    assert race(2) == expected
+    with joblib.parallel_config(backend="dask"):
+        assert race(None) == expected
+    assert data.size < sum(sent) < 1.2 * data.size
+
+
+def weighed(register, sent, part, name):
+    sent.append(len(part.content))
+    return register(part, name)
 
 
 def test_tasks_do_not_carry_the_data_which_may_come_in_many_parts(client, monkeypatch):
