@@ -77,8 +77,8 @@ def _lines(file: Path) -> Iterator[list[str]]:
                 yield [field.strip() for field in fields]
             elif fields:
                 raise HierselError(
-                    f"Line {number:,} of {file} has {counted(len(fields), 'field')}, where PLINK writes 6. If "
-                    "the file was cut short, copy it again."
+                    f"Line {number:,} of {file} has {counted(len(fields), 'field')}, where PLINK writes 6. "
+                    "If the file was cut short, copy it again."
                 )
 
 

@@ -14,6 +14,8 @@ from hiersel.terms.marginality import Term, TermSet
 
 POOL_CELLS = 2**19
 """Up to this size, multiplying the products' own columns is quicker than a scan."""
+COARSE_CELLS = 2**27
+"""More cells than this, if they are narrow already, get no coarse copy, which could double the memory."""
 TALL = 4000
 """From so many rows, candidates tend to lie far below λ, and finding how far saves later checks."""
 
@@ -74,7 +76,8 @@ class OptimalityCheck:
     def _mains(self, g: Floats, floor: float, count: int) -> Found:
         if not self.mains.any():
             return Found({}, 0)
-        if (columns := self.problem.design.columns).is_narrow:  # a coarse copy would be no smaller
+        columns = self.problem.design.columns
+        if columns.is_narrow and len(columns) * columns.n > COARSE_CELLS:
             bounds = np.where(self.mains, columns.strengths(g) / self.scales, 0)
         else:
             bounds = np.where(self.mains, self.coarse.bounds(g) / self.scales, 0)
