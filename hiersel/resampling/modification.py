@@ -5,7 +5,7 @@ beside that model, the covariate itself and its curve, by one Newton step.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtri
 from scipy.stats import rankdata
 
-from hiersel.arrays import Floats, Ints
+from hiersel.arrays import Bools, Floats, Ints
 from hiersel.families import Family
 from hiersel.resampling.sandwich import UNTESTABLE, Sandwich, Test
 from hiersel.search.algebra import ALIASED
@@ -21,6 +21,8 @@ from hiersel.search.algebra import ALIASED
 UNEVEN = 1.0
 """A robust variance is noisy, which costs power. So without groups it is used only where it is so many of
 its own standard errors above the model's."""
+FARTHEST = 3.0
+"""In its product a number is drawn in to about so many standard deviations, so that no one row decides."""
 CURVED = 2.0
 """A covariate's own curve is adjusted for if it gains so much for each column, as AIC asks."""
 DRAWS, MOST_DRAWN = 4000, 2000
@@ -101,21 +103,39 @@ class NullModel:
         total = spare.sum(axis=1)
         return (g - np.sqrt(h) * step) ** 2 @ say / total + 1e-300, total**2 / (spare @ (say * h))
 
+    @cached_property
+    def _correlation(self) -> float:
+        g, h = self._slopes
+        assert self.family.groups
+        return float(np.clip(self.family.groups.correlation(g / (h + 1e-300), h / h.mean(), len(g)), 0, 1))
+
+    def _df_share(self, roots: Floats) -> float:
+        """Correlated rows give more say to groups with extreme means, and so leave fewer degrees of freedom.
+
+        Imbens and Kolesár count them so, under one correlation within all groups.
+        """
+        if not (groups := self.family.groups):
+            return 1.0
+        apart = groups.sums(np.sum(roots**2, axis=0))
+        together = apart + self._correlation * (np.sum(groups.sums(roots) ** 2, axis=0) - apart)
+        return min(float(np.sum((apart / apart.sum()) ** 2) / np.sum((together / together.sum()) ** 2)), 1)
+
     def tests(self, covariates: Floats, are_numbers: bool) -> Iterator[tuple[Test, Floats]]:
         """For each of a stack of covariates, NaN at their gaps: its test, and the roots of its information.
 
         The rows with a gap get a mean and an effect of their own, so they add nothing to the test.
         """
         seen = ~np.isnan(covariates[:, :1])
-        x = np.nan_to_num(covariates)
-        x = (x - x.sum(axis=2, keepdims=True) / np.maximum(seen.sum(axis=2, keepdims=True), 1)) * seen
-        x /= np.sqrt(np.mean(x * x, axis=2, keepdims=True)) + 1e-300
+        x = tame = _standardised(np.nan_to_num(covariates), seen)
+        for _ in range(3 * are_numbers):
+            tame = _standardised(np.clip(tame, -FARTHEST, FARTHEST), seen)
+        gaps = [] if seen.all() else [~seen, self.treatment * ~seen]
         own, bends, product = (
             self._block(columns).less(self._fitted)
             for columns in (
-                x if seen.all() else np.concatenate([x, ~seen, self.treatment * ~seen], axis=1),
+                np.concatenate([x, *[tame] * are_numbers, *gaps], axis=1),
                 _bends(x[:, 0]) * seen if are_numbers else 0 * x[:, :1],
-                (x[:, :, None] * self.treatment).reshape(len(x), -1, x.shape[2]),
+                (tame[:, :, None] * self.treatment).reshape(len(x), -1, x.shape[2]),
             )
         )
         own = own.whitened(self._least)
@@ -143,9 +163,17 @@ class NullModel:
             if test.df and (is_grouped or is_uneven[i]):
                 scores, roots = map(np.concatenate, zip(self._fitted, own.part(i), bends.part(i), tested))
                 sandwich = Sandwich.of(scores - roots * step[i], roots, self.units)
+                sandwich = replace(sandwich, df_share=self._df_share(tested.roots))
                 other = sandwich.test(np.eye(len(roots))[-test.df :], scores.sum(axis=1))
                 test = test if not is_grouped and other.p_value <= test.p_value else other
             yield test if test.df else UNTESTABLE, tested.roots
+
+
+def _standardised(x: Floats, seen: Bools) -> Floats:
+    """Over the rows that are seen. The others, which must be zero, stay so."""
+    count = np.maximum(seen.sum(axis=2, keepdims=True), 1)
+    x = (x - x.sum(axis=2, keepdims=True) / count) * seen
+    return x / (np.sqrt(np.sum(x * x, axis=2, keepdims=True) / count) + 1e-300)
 
 
 def _bends(x: Floats) -> Floats:

@@ -66,7 +66,8 @@ class Sandwich:
 
     `influence` has a row for each unit, and `blind` spans the directions that rest on one unit alone. No
     variance is below `least`. `noise` is the variance that the model itself gives every direction, and
-    `skewness` is that of the residuals.
+    `skewness` is that of the residuals. The degrees of freedom, which take the model to be right, are
+    multiplied by `df_share`.
     """
 
     influence: Floats
@@ -75,6 +76,7 @@ class Sandwich:
     least: float = 0.0
     noise: float = 0.0
     skewness: float = 0.0
+    df_share: float = 1.0
 
     @classmethod
     def of(cls, scores: Floats, roots: Floats, units: Ints) -> "Sandwich":
@@ -126,7 +128,7 @@ class Sandwich:
             df[known] = self._least_df(basis[known])
         else:
             df[known] = [self._steadiness(row[None])[0] for row in basis[known]]
-        df = np.maximum(df, 1)
+        df = np.maximum(df * self.df_share, 1)
         variances = np.maximum(np.sum(basis @ self.covariance * basis, axis=1), self._floor(df)) * lengths**2
         if extra is not None:
             variances += np.sum(extra * (extra + 2 * contrasts @ self.influence.T), axis=1)
@@ -143,6 +145,7 @@ class Sandwich:
             return Test(1, float(error_df), float(fdtrc(1, error_df, parts[0] ** 2 / variance)))
         variances, turn = np.linalg.eigh(basis @ self.covariance @ basis.T)
         pooled_df, wishart_df, largest_share = self._steadiness(basis)
+        pooled_df, wishart_df = pooled_df * self.df_share, wishart_df * self.df_share
         variances = np.maximum(variances, max(1e-12 * variances[-1], self._floor(pooled_df / q), 1e-300))
         if largest_share <= STEADY and wishart_df >= q * (q + 1):
             df, error_df = float(q), wishart_df - q + 1

@@ -45,6 +45,7 @@ def ask(data, response="y", right=COVARIATES, **options):
 def classical(monkeypatch):
     monkeypatch.setattr(modification, "UNEVEN", 1e9)
     monkeypatch.setattr(modification, "CURVED", 1e9)
+    monkeypatch.setattr(modification, "FARTHEST", 1e9)
 
 
 @pytest.mark.usefixtures("classical")
@@ -80,7 +81,7 @@ def test_every_family_finds_the_modifier_and_agrees_with_infer(family, response)
     data = trial(800)
     result = ask(data, response, family=family)
     assert result.table.index[result.table.adjusted_p_value < 0.01].tolist() == ["a"]
-    model = f"t * b + {COVARIATES}"
+    model = "t * b + " + dict(result.facts)["Beside"].replace(",", " +")
     wald = hiersel.infer(f"{response} ~ {model}", data, force=model, squares=False, family=family)
     assert stats.norm.isf(result.table.p_value["b"] / 2) == pytest.approx(
         stats.norm.isf(wald.table.p_value["t:b"] / 2), abs=0.3
@@ -178,6 +179,14 @@ def test_a_curve_under_confounding_is_no_modifier(monkeypatch):
     # Without the search and the covariate's own curve, the curve is taken for a modifier.
     monkeypatch.setattr(modification, "CURVED", 1e9)
     assert ask(data, right="a").table.p_value["a"] < 1e-6
+
+
+def test_one_far_value_does_not_hide_a_modifier(monkeypatch):
+    data = trial()
+    data.loc[data.t.drop_duplicates().index, "a"] = 40
+    assert ask(data).table.p_value["a"] < 0.01
+    monkeypatch.setattr(modification, "FARTHEST", 1e9)
+    assert ask(data).table.p_value["a"] > 0.05
 
 
 def test_few_covariates_are_all_adjusted_for(monkeypatch):
