@@ -9,7 +9,7 @@ Usage: python -m benchmarks.forced [cover|rare|levels] [draws] [part of a scenar
 import sys
 import time
 import warnings
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -62,32 +62,39 @@ def draw(scenario: Scenario, rng: np.random.Generator, n: int = N) -> tuple[pd.D
     return data.assign(y=y), link
 
 
-def cover(name: str, draws: int) -> dict[str, object]:
-    scenario, rng, found, widths = SCENARIOS[name], np.random.default_rng(1), [], []
-    link = draw(scenario, rng, 200_000 * (scenario.family == "binomial") + 1)[1]
+@cache
+def risk_difference(scenario: Scenario) -> float:
+    link = draw(scenario, np.random.default_rng(0), 400_000)[1]
+    return float(np.mean(expit(link + 0.5) - expit(link)))
+
+
+def covers(scenario: Scenario, seed: int) -> dict[str, float]:
+    data = draw(scenario, np.random.default_rng([1, seed]))[0]
     formula = f"{'Surv(time, y)' if scenario.family == 'cox' else 'y'} ~ treated * (.)"
-    for seed in range(draws):
-        data = draw(scenario, rng)[0]
-        result = hiersel.infer(formula, data, family=scenario.family, force="treated", seed=seed)
-        rows = {"forced": (row := result.table.loc["treated"], 0.5)}
-        if scenario.modifier:
-            rows["effect at x1 = 1"] = (
-                result.effects("treated", at={"x1": 1}).iloc[0],
-                0.5 + scenario.modifier,
-            )
-            rows["average slope of x1"] = (
-                result.effects("x1", at={"treated": 1}).iloc[0],
-                1 + scenario.modifier,
-            )
-        if scenario.family == "binomial":
-            risk = np.mean(expit(link + 0.5) - expit(link))
-            rows["risk difference"] = result.effects("treated", scale="response").iloc[0], risk
-        found.append({key: own.conf_low <= truth <= own.conf_high for key, (own, truth) in rows.items()})
-        if scenario.family == "gaussian" and not scenario.confounding:
-            plain = sm.OLS(data.y, sm.add_constant(data.treated)).fit(cov_type="HC2", use_t=True)
-            widths.append((row.conf_high - row.conf_low) / np.ptp(plain.conf_int().iloc[1]))
-    ratios = {"width / unadjusted": np.mean(widths), "at most": max(widths)} if widths else {}
-    return {"scenario": name} | (100 * pd.DataFrame(found).mean()).to_dict() | ratios
+    result = hiersel.infer(formula, data, family=scenario.family, force="treated", seed=seed)
+    rows = {"forced": (row := result.table.loc["treated"], 0.5)}
+    if scenario.modifier:
+        rows["effect at x1 = 1"] = result.effects("treated", at={"x1": 1}).iloc[0], 0.5 + scenario.modifier
+        rows["slope of x1 if treated"] = (
+            result.effects("x1", at={"treated": 1}).iloc[0],
+            1 + scenario.modifier,
+        )
+    if scenario.family == "binomial":
+        rows["risk difference"] = (
+            result.effects("treated", scale="response").iloc[0],
+            risk_difference(scenario),
+        )
+    found = {key: 100.0 * (own.conf_low <= truth <= own.conf_high) for key, (own, truth) in rows.items()}
+    if scenario.family == "gaussian" and not scenario.confounding:
+        plain = sm.OLS(data.y, sm.add_constant(data.treated)).fit(cov_type="HC2", use_t=True)
+        found["width / unadjusted"] = (row.conf_high - row.conf_low) / np.ptp(plain.conf_int().iloc[1])
+    return found
+
+
+def cover(name: str, draws: int) -> dict[str, object]:
+    return {"scenario": name} | pd.DataFrame(
+        covers(SCENARIOS[name], seed) for seed in range(draws)
+    ).mean().to_dict()
 
 
 def rare(draws: int) -> list[dict[str, object]]:

@@ -93,32 +93,35 @@ def holm_finds(scenario: Scenario, data: pd.DataFrame, *known: np.ndarray) -> bo
     return multipletests([wald(j + 1) for j in range(scenario.p)], method="holm")[0][4]
 
 
-def level(name: str, scenario: Scenario, draws: int) -> dict[str, object]:
-    rng = np.random.default_rng(1)
-    tables = [tests(scenario, draw(scenario, rng)[0]) for _ in range(draws)]
+def level(scenario: Scenario, seed: int) -> dict[str, float]:
+    table = tests(scenario, draw(scenario, np.random.default_rng([1, seed]))[0])
     return {
-        "scenario": name,
-        "any adjusted p < .05, %": 100 * np.mean([table.adjusted_p_value.min() < 0.05 for table in tables]),
-        "each p < .05, %": 100 * np.mean([table.p_value < 0.05 for table in tables]),
+        "any adjusted p < .05": table.adjusted_p_value.min() < 0.05,
+        "each p < .05": np.mean(table.p_value < 0.05),
     }
 
 
-def power(name: str, scenario: Scenario, draws: int) -> dict[str, object]:
-    rng, found = np.random.default_rng(2), []
-    for _ in range(draws):
-        data, prognosis = draw(scenario, rng, SIZES[scenario.family] * (1.25 if scenario.p > 10 else 1))
-        ours = tests(scenario, data).adjusted_p_value["x5"] < 0.05
-        found.append([ours, holm_finds(scenario, data), holm_finds(scenario, data, prognosis)])
-    return {"scenario": name} | dict(
-        zip(["modifiers %", "Holm %", "ideal Holm %"], 100 * np.mean(found, axis=0))
-    )
+def power(scenario: Scenario, seed: int) -> dict[str, float]:
+    size = SIZES[scenario.family] * (1.25 if scenario.p > 10 else 1)
+    data, prognosis = draw(scenario, np.random.default_rng([2, seed]), size)
+    return {
+        "modifiers": tests(scenario, data).adjusted_p_value["x5"] < 0.05,
+        "Holm": holm_finds(scenario, data),
+        "ideal Holm": holm_finds(scenario, data, prognosis),
+    }
 
 
 def main(part: str, draws: int, only: str) -> None:
-    measure, scenarios = power if part == "power" else level, HARD if part == "hard" else PLAIN
-    with warnings.catch_warnings(action="ignore"):
-        rows = [measure(name, scenario, draws) for name, scenario in scenarios.items() if only in name]
-    show(f"modifiers: {'power' if part == 'power' else 'with no modifier'}, {draws} draws", rows)
+    measure, rows = power if part == "power" else level, []
+    for name, scenario in (HARD if part == "hard" else PLAIN).items():
+        if only in name:
+            with warnings.catch_warnings(action="ignore"):
+                found = pd.DataFrame(measure(scenario, seed) for seed in range(draws))
+            rows.append({"scenario": name} | (100 * found.mean()).to_dict())
+    show(
+        f"modifiers: {'power' if part == 'power' else 'rejections with no modifier'}, % of {draws} draws",
+        rows,
+    )
 
 
 if __name__ == "__main__":

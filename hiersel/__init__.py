@@ -8,7 +8,7 @@ from hiersel.errors import HierselError, HierselWarning
 from hiersel.fit import Fit, load
 from hiersel.selection import check_two_stage, convex, forward, lasso
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # These load on first use, so that importing hiersel stays quick.
 _MODULES = ("r", "sklearn")

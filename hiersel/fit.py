@@ -4,6 +4,7 @@ import os
 import pathlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from importlib import import_module
 from typing import Any
 
 import pandas as pd
@@ -17,6 +18,17 @@ from hiersel.pipeline.tracing import Request
 from hiersel.pipeline.validation import cross_validate
 from hiersel.prediction.predictor import Predictor
 from hiersel.search.criteria import INFORMATION_CRITERIA, VALIDATION_CRITERIA
+
+
+@dataclass(frozen=True)
+class _OnFirstUse:
+    """A function of a module that is slow to import, as a method with that function's signature and help."""
+
+    module: str
+    name: str
+
+    def __get__(self, fit: Any, owner: type | None = None) -> Any:
+        return getattr(import_module(f"hiersel.{self.module}"), self.name).__get__(fit, owner)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,7 +66,20 @@ class Fit(Predictor):
         return fit
 
     def select(self, criterion: str) -> "Fit":
-        """The fit that another criterion picks from the same path. "cv" runs the folds if need be."""
+        """The fit that another criterion picks from the same path. "cv" runs the folds if need be.
+
+        Parameters
+        ----------
+        criterion
+            "ebic", "bic", "aic", "gic", "cv" or "cv1se".
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.forward("y ~ .^2", hiersel.simulate.turlach().data)
+        >>> set(fit.select("aic").terms) >= set(fit.terms)
+        True
+        """
         check_choice("criterion", criterion, INFORMATION_CRITERIA + VALIDATION_CRITERIA)
         path = self.path
         if criterion in VALIDATION_CRITERIA and path.validation is None:
@@ -130,57 +155,32 @@ class Fit(Predictor):
 
         return to_statsmodels(self)
 
-    # The diagnostics and the explorer load on first use.
-
-    def importance(self) -> Any:
-        """Which variables matter, in a sense that no recoding changes, and their partners."""
-        from hiersel.diagnostics.importance import importance
-
-        return importance(self)
-
-    def recode(
-        self, shift: Mapping[str, float] | None = None, scale: Mapping[str, float] | None = None
+    def explore(
+        self, *, stability: Any = None, inference: Any = None, evidence: bool = True, theme: str = "auto"
     ) -> Any:
-        """The same model's `params` when each named variable X becomes scale·(X − shift)."""
-        from hiersel.diagnostics.recoding import recode
+        """The findings and the path, as a Jupyter widget. Its `fit` is the model at the slider's `step`.
 
-        return recode(self, shift, scale)
+        The parameters are those of `to_html`.
 
-    def heredity(self, shift: Mapping[str, float] | None = None, **options: Any) -> Any:
-        """Whether strong or weak heredity holds in a given coding, up to sampling error."""
-        from hiersel.diagnostics.heredity import heredity
-
-        return heredity(self, shift, **options)
-
-    def evidence(self, data: Any = None, **options: Any) -> Any:
-        """Whether each product that was selected, or came close, holds beside curves; and if not, why."""
-        from hiersel.diagnostics.evidence import evidence
-
-        return evidence(self, data, **options)
-
-    def missed(self, data: Any = None, **options: Any) -> Any:
-        """The best products that are not in the model, from one scan of the residuals."""
-        from hiersel.diagnostics.missed import missed
-
-        return missed(self, data, **options)
-
-    def explore(self, **options: Any) -> Any:
-        """The path explorer, as a Jupyter widget."""
+        Examples
+        --------
+        >>> import hiersel
+        >>> explorer = hiersel.forward("y ~ .^2", hiersel.simulate.turlach().data).explore()
+        >>> explorer.step = 2
+        >>> len(explorer.fit.terms)
+        2
+        """
         from hiersel.explorer.widget import Explorer
 
-        return Explorer(self, **options)
+        return Explorer(self, stability=stability, inference=inference, evidence=evidence, theme=theme)
 
-    def plot(self, kind: str = "path", **options: Any) -> Any:
-        """A matplotlib figure: "path", "criterion", "graph" or "effect"."""
-        from hiersel.explorer.figures import plot
-
-        return plot(self, kind, **options)
-
-    def to_html(self, path: str | os.PathLike[str], **options: Any) -> Any:
-        """Write the explorer as one page that works offline."""
-        from hiersel.explorer.page import write_page
-
-        return write_page(self, path, **options)
+    importance = _OnFirstUse("diagnostics.importance", "importance")
+    recode = _OnFirstUse("diagnostics.recoding", "recode")
+    heredity = _OnFirstUse("diagnostics.heredity", "heredity")
+    evidence = _OnFirstUse("diagnostics.evidence", "evidence")
+    missed = _OnFirstUse("diagnostics.missed", "missed")
+    plot = _OnFirstUse("explorer.figures", "plot")
+    to_html = _OnFirstUse("explorer.page", "write_page")
 
 
 def load(
@@ -201,18 +201,17 @@ def load(
     data
         The training rows, which the file does not hold. Residuals and some diagnostics need them.
     weights, counts, groups
-
         With `data`, these options if they were given as vectors.
     functions
         By name, the functions of your own that the formula calls.
 
     Examples
     --------
-    >>> import hiersel
-    >>> path = getfixture("tmp_path") / "model.json"
+    >>> import tempfile, hiersel
     >>> data, truth = hiersel.simulate.quadratic(200, 20, {"x1": 2, "x2": 1, "x1:x2": 2}, seed=1)
-    >>> hiersel.forward("y ~ .^2", data).save(path)
-    >>> hiersel.load(path).terms
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     hiersel.forward("y ~ .^2", data).save(f"{folder}/model.json")
+    ...     hiersel.load(f"{folder}/model.json").terms
     ['x1', 'x2', 'x1:x2']
     """
     from hiersel.prediction.saving import loads

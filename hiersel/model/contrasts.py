@@ -244,7 +244,9 @@ class Question:
         sign = "/" if self.scale == "ratio" else "-"
         table = pd.DataFrame([cell.settings for cell in self.cells])
         table = table.rename(columns={name: f"`{name}`" for name in _OWN_COLUMNS})
-        table["contrast"] = [f"{pair[0]} {sign} {pair[1]}" if pair else "slope" for _, pair in self.cells]
+        table["contrast"] = [
+            f" {sign} ".join(map(_operand, pair)) if pair else "slope" for _, pair in self.cells
+        ]
         if (each := columns["estimate"].size // len(table)) > 1:
             table = table.loc[table.index.repeat(each)].reset_index(drop=True)
             table["class"] = list(classes or ())[-each:] * len(self.cells)
@@ -252,6 +254,10 @@ class Question:
             is_ratio = self.scale == "ratio" and name in ("estimate", "conf_low", "conf_high")
             table[name] = as_ratio(values.ravel()) if is_ratio else values.ravel()
         return table
+
+
+def _operand(value: Any) -> str:
+    return f"({value})" if str(value).startswith("-") else str(value)
 
 
 def log_odds(model: Model) -> Floats:

@@ -12,6 +12,7 @@ from hiersel.arrays import Floats
 from hiersel.columns.slabs import Slab
 from hiersel.data.sample import Sample
 from hiersel.errors import HierselError, counted
+from hiersel.explorer.pictured import Pictured
 from hiersel.formula.syntax import columns_of, label_of
 from hiersel.model.contrasts import Question, Rows, as_ratio, partners
 from hiersel.model.model import Model
@@ -29,7 +30,7 @@ _HEADINGS = {
     "ratio_high": "Upper",
     "df": "df",
     "p_value": "p-value",
-    "adjusted_p_value": "Adjusted",
+    "adjusted_p_value": "Adjusted p",
 }
 _FORMATS = {"p_value": ".2g", "adjusted_p_value": ".2g", "frequency": ".2f", "df": ".0f", "rows": ",.0f"}
 
@@ -110,7 +111,7 @@ class Fits(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Inference(Printed):
+class Inference(Printed, Pictured):
     """What `infer` found.
 
     Attributes
@@ -127,6 +128,13 @@ class Inference(Printed):
         A row per column, named as in `Fit.params`. From many splits, just the forced ones, or None.
     held_out
         From one split, the index of the rows that gave the estimates of the selected terms. From many, None.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2, "x2": 2, "x1:x2": 2})
+    >>> hiersel.infer("y ~ .^2", data).table.index.tolist()
+    ['x1', 'x2', 'x1:x2']
     """
 
     table: pd.DataFrame
@@ -153,6 +161,8 @@ class Inference(Printed):
 
         An effect whose terms are forced is estimated on all the rows, and any other on the held-out rows.
         With ``scale="ratio"``, `std_error` is that of the logarithm.
+
+        The parameters are those of `hiersel.Fit.effects`.
 
         Examples
         --------
@@ -200,6 +210,8 @@ class Inference(Printed):
 
     def _sections(self) -> list[Section]:
         title, notes = "Inference after selection, by sample splitting", list(self.notes)
+        if "Search" not in dict(self.facts):
+            title = "Inference for a model that was fixed in advance"
         if self.table.empty:
             return [Section(title, list(self.facts), [[""]], notes)]
         if self.parents:

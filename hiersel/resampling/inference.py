@@ -9,6 +9,7 @@ import pandas as pd
 
 from hiersel.arrays import Floats, Ints
 from hiersel.data.sample import Sample
+from hiersel.data.variables import Variable
 from hiersel.errors import counted, listing, warn
 from hiersel.formula.spelling import spell_term
 from hiersel.parallel.tasks import Progress, run_tasks
@@ -124,11 +125,15 @@ def infer(
 
 def _has_choice(splitter: Splitter) -> bool:
     """Whether the formula offers more than is forced."""
-    specification = splitter.request.sample.specification
-    forced, factors = specification.forced, {j for j, own in splitter.variables.items() if not own.is_number}
-    free = (
-        t for t in specification.graph.terms() if t not in forced and all(t.count(j) < 2 for j in factors)
-    )
+    sample, specification = splitter.request.sample, splitter.request.sample.specification
+    forced = specification.forced
+
+    def has_square(j: int) -> bool:
+        own = splitter.variables.get(j) or Variable(specification.sources[j])
+        return own.is_number and len(np.unique(own.replay(sample.table, specification.functions))) > 2
+
+    free = (t for t in specification.graph.terms() if t not in forced)
+    free = (t for t in free if all(t.count(j) < 2 or has_square(j) for j in t))
     has_curves = specification.curved or (splitter.request.curves and any(t == t[:1] * 2 for t in forced))
     return bool(not forced or has_curves or next(free, None))
 
@@ -232,7 +237,7 @@ def _report(
         with_ratios(columns, ratio) if has_estimates else None,
         sample.table.index[_held_out(splitter, split, splits)] if is_single else None,
         frozenset(spell_term(parent, labels) for parent in _coded(terms, forced)),
-        [*splitter.facts(), *_facts(splitter, forced, splits, is_single)],
+        list(_facts(splitter, forced, splits, is_single)),
         list(_notes(sample, forced, splits, is_single, level, columns)),
         level,
         _fits(splitter, forced, split, selects=bool(splits)),
@@ -263,12 +268,13 @@ def _fits(splitter: Splitter, forced: _Forced, split: _Split, selects: bool) -> 
 def _facts(
     splitter: Splitter, forced: _Forced, splits: Sequence[_Split], is_single: bool
 ) -> Iterator[tuple[str, str]]:
+    yield from (fact for fact in splitter.facts() if splits or fact[0] != "Search")
     errors = f"with {'cluster-robust' if splitter.is_grouped else 'sandwich'} standard errors"
     if forced.fitted:
         first = forced.fitted.first
         label = first.model.coding.label
         others = [label(term) for term in first.model.terms if term not in forced.terms]
-        beside = f", beside {listing(others, 12)}" if others else "" if splits else f", {errors}"
+        beside = f", adjusted for {listing(others, 12)}" if others else "" if splits else f", {errors}"
         yield (
             "Forced",
             f"{listing(list(map(label, forced.terms)), 12)}: on {len(first.sample):,} rows{beside}",
@@ -292,7 +298,7 @@ def _notes(
     tested = {term for split in splits for term in split.terms}
     if forced.terms and splits:
         yield (
-            "Forced terms are estimated on all the rows, beside the terms that predict them or the response, "
+            "Forced terms are estimated on all the rows, adjusted for what predicts them or the response, "
             "and on average over any partner that is not forced. Their p-values are not adjusted."
         )
     elif forced.terms:

@@ -46,6 +46,14 @@ class Modifiers(Printed):
         `ratio_low` and `ratio_high`.
     subgroups
         The same for each `covariate` and `subgroup`. It takes one fit per covariate, on first use.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 3, {"x2": 1})
+    >>> result = hiersel.modifiers("y ~ .", data.assign(drug=data.index % 2), treatment="drug")
+    >>> result.table.index.tolist(), len(result.subgroups)
+    (['x1', 'x2', 'x3'], 6)
     """
 
     table: pd.DataFrame
@@ -70,6 +78,13 @@ class Modifiers(Printed):
         ----------
         covariates
             Those to draw, in order. By default all, or of more than 12 those with the least p-values.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> data, truth = hiersel.simulate.quadratic(200, 3, {"x2": 1})
+        >>> result = hiersel.modifiers("y ~ .", data.assign(drug=data.index % 2), treatment="drug")
+        >>> figure = result.plot(["x1", "x2"])
         """
         from hiersel.explorer.forest import forest
 
@@ -259,10 +274,8 @@ def _facts(formula: str, fitted: Pooled, j: int) -> Iterator[tuple[str, str]]:
     event = f"; {sample.family.describe_classes(classes)}" if classes else ""
     more = sample.family.describe_sample(sample.family.n)
     yield "Data", f"{counted(len(sample), 'row')}{groups}, {sample.family.name}{event}{more}"
-    yield (
-        "Beside",
-        listing([model.coding.label(term) for term in model.terms if term != (j,)], 20) or "nothing",
-    )
+    others = [model.coding.label(term) for term in model.terms if term != (j,)]
+    yield "Adjusted", f"for {listing(others, 20) or 'nothing'}"
 
 
 def _notes(sample: Sample, fitted: Pooled, table: pd.DataFrame) -> Iterator[str]:

@@ -77,11 +77,12 @@ def test_with_even_noise_a_test_is_the_f_test_or_the_score_test(arms):
         ("cox", "Surv(time / 9, time, event)"),
     ],
 )
-def test_every_family_finds_the_modifier_and_agrees_with_infer(family, response):
+def test_every_family_finds_the_modifier_and_agrees_with_infer(family, response, monkeypatch):
+    monkeypatch.setattr(modification, "FARTHEST", 1e9)
     data = trial(800)
     result = ask(data, response, family=family)
     assert result.table.index[result.table.adjusted_p_value < 0.01].tolist() == ["a"]
-    model = "t * b + " + dict(result.facts)["Beside"].replace(",", " +")
+    model = "t * b + " + dict(result.facts)["Adjusted"][4:].replace(",", " +")
     wald = hiersel.infer(f"{response} ~ {model}", data, force=model, squares=False, family=family)
     assert stats.norm.isf(result.table.p_value["b"] / 2) == pytest.approx(
         stats.norm.isf(wald.table.p_value["t:b"] / 2), abs=0.3
@@ -93,7 +94,7 @@ def test_the_effects_are_those_of_a_model_with_one_for_each_subgroup():
     data = trial(arms=("low", "mid", "top"))
     result = ask(data, versus="mid", cuts={"a": [-1, 0.5]}, level=0.9)
     data["t"], data["band"] = pd.Categorical(data.t, ["mid", "low", "top"]), pd.cut(data.a, [-9, -1, 0.5, 9])
-    beside = " + ".join(dict(result.facts)["Beside"].split(", "))
+    beside = " + ".join(dict(result.facts)["Adjusted"][4:].split(", "))
     peer = smf.ols(f"y ~ t + {beside}", data).fit(cov_type="HC2")
     assert result.overall.contrast.tolist() == ["low vs mid", "top vs mid"]
     np.testing.assert_allclose(result.overall[["estimate", "std_error"]].T, [peer.params[1:3], peer.bse[1:3]])
@@ -190,9 +191,9 @@ def test_one_far_value_does_not_hide_a_modifier(monkeypatch):
 
 
 def test_few_covariates_are_all_adjusted_for(monkeypatch):
-    assert "g" in dict(ask(trial()).facts)["Beside"]
+    assert "g" in dict(ask(trial()).facts)["Adjusted"][4:]
     monkeypatch.setattr(modifiers, "UNITS_PER_COVARIATE", 400)
-    assert "g" not in dict(ask(trial()).facts)["Beside"]
+    assert "g" not in dict(ask(trial()).facts)["Adjusted"][4:]
 
 
 def test_the_adjustment_is_between_none_and_holms_as_the_tests_are_alike_or_not():
