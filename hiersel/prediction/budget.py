@@ -62,9 +62,9 @@ def choose(
     specification, graph = sample.specification, sample.specification.graph
     first = {t for t in (*specification.forced, *leads) if all(j in coding.variables for j in t)}
     strengths = _strengths(sample, coding, standard)
-    strengths[variables_in(first)] += strengths.max() + 1
+    strengths[variables_in(first)] += strengths.max(initial=0) + 1
     if 0 < len(graph.hubs) < len(coding.variables) / 2:  # the exposure of `exposure * (.)`
-        strengths[graph.hubs] += strengths.max() + 1
+        strengths[graph.hubs] += strengths.max(initial=0) + 1
     ranks = np.argsort(np.argsort(-strengths, kind="stable"))
     among, listed = len(ranks), graph
     while listed.n_products > MAX_LISTED:

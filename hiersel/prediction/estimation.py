@@ -57,16 +57,16 @@ def estimate(
                 if is_settled:
                     break
             gain += state.move(k, ridge, posteriors[-1])
-        gain += state.learn(posteriors)
+        is_close, gain = family.is_quadratic or gain < 10 * SETTLED, gain + state.learn(posteriors)
         advance()
         if not is_weighed and (turn == WEIGHING_ROUND or gain < SETTLED):
             is_weighed = True
             if ridge and state.weigh(ridge, posteriors[0], policy):
                 ridge = None
                 continue
-        if gain < SETTLED:
+        if gain < SETTLED or (state.dispersion == state.least and family.is_quadratic):
             break
-    return state.result(posteriors, gain < 10 * SETTLED)
+    return state.result(posteriors, is_close)
 
 
 class _State:
@@ -182,7 +182,7 @@ class _State:
             intercept,
             eta + intercept,
             self._dfs(posteriors),
-            None if self.matrix.groups is None else between / (1 + between),
+            family.groups and between / (1 + between) * (family.groups.count < family.rows),
             np.flatnonzero(self.trust < 1),
             converged,
         )

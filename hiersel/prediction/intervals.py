@@ -30,7 +30,7 @@ from hiersel.prediction.ridge import Matrix
 from hiersel.terms.marginality import variables_in
 
 FOLDS = 5
-ENOUGH = 5000
+ENOUGH = 2000
 """No more folds are run once so many rows have been held out, and no more scores are kept."""
 MOST_VARIABLES = 20
 """The size of an error depends on the prediction, and on the variables of the model's largest terms."""
