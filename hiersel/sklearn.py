@@ -223,12 +223,46 @@ class HierselRegressor(RegressorMixin, _Estimator):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to an array, or to a frame whose text and categorical columns are factors. X may have gaps."""
+        """Select and fit a model.
+
+        Parameters
+        ----------
+        X
+            An array, or a frame whose text and categorical columns are factors. It may have gaps.
+        y
+            The response.
+        sample_weight
+            Relative weights, as `weights` in `hiersel.forward`.
+        groups
+            A label for each row, if the rows come in groups.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2})
+        >>> model = HierselRegressor().fit(data.drop(columns="y"), data["y"])
+        >>> model.terms_
+        ['x1']
+        """
         frame, y = self._frame(X, reset=True), self._target(y, float)
         return self._fit(frame, y, "gaussian", sample_weight, groups)
 
     def predict(self, X: Any) -> Floats:
-        """The model's mean for each row."""
+        """The model's mean for each row.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of training.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2})
+        >>> model = HierselRegressor().fit(data.drop(columns="y"), data["y"])
+        >>> model.predict(data.drop(columns="y")).shape
+        (200,)
+        """
         return self._predict(X, "response")
 
 
@@ -247,7 +281,27 @@ class HierselClassifier(ClassifierMixin, _Estimator):
     """
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None) -> Self:
-        """Fit to an array, or to a frame whose text and categorical columns are factors. X may have gaps."""
+        """Select and fit a model.
+
+        Parameters
+        ----------
+        X
+            An array, or a frame whose text and categorical columns are factors. It may have gaps.
+        y
+            The response.
+        sample_weight
+            Relative weights, as `weights` in `hiersel.forward`.
+        groups
+            A label for each row, if the rows come in groups.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2}, family="binomial")
+        >>> model = HierselClassifier().fit(data.drop(columns="y"), data["y"])
+        >>> model.terms_
+        ['x1']
+        """
         frame, y = self._frame(X, reset=True), self._target(y, None)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
@@ -276,7 +330,21 @@ class HierselClassifier(ClassifierMixin, _Estimator):
         return every - every.mean(axis=0)
 
     def decision_function(self, X: Any) -> Floats:
-        """The log odds of ``classes_[1]``; or for more classes, the log chance of each."""
+        """The log odds of ``classes_[1]``; or for more classes, the log chance of each.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of training.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2}, family="binomial")
+        >>> model = HierselClassifier().fit(data.drop(columns="y"), data["y"])
+        >>> model.decision_function(data.drop(columns="y")).shape
+        (200,)
+        """
         check_is_fitted(self)
         if self.result_.family == "binomial":
             return self._predict(X, "link")
@@ -284,7 +352,21 @@ class HierselClassifier(ClassifierMixin, _Estimator):
         return logs if len(self.classes_) > 2 else logs[:, 1] - logs[:, 0]
 
     def predict_proba(self, X: Any) -> Floats:
-        """The chance of each class, as (rows, classes). One whose rows all had zero weight has none."""
+        """The chance of each class, as (rows, classes). One whose rows all had zero weight has none.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of training.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2}, family="binomial")
+        >>> model = HierselClassifier().fit(data.drop(columns="y"), data["y"])
+        >>> model.predict_proba(data.drop(columns="y")).shape
+        (200, 2)
+        """
         check_is_fitted(self)
         if self.result_.family == "binomial":
             return expit(self._predict(X, "link")[:, None] * [-1, 1])
@@ -293,7 +375,21 @@ class HierselClassifier(ClassifierMixin, _Estimator):
         return chances
 
     def predict(self, X: Any) -> Any:
-        """The likeliest class."""
+        """The likeliest class.
+
+        Parameters
+        ----------
+        X
+            Rows with the columns of training.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2}, family="binomial")
+        >>> model = HierselClassifier().fit(data.drop(columns="y"), data["y"])
+        >>> model.predict(data.drop(columns="y")).shape
+        (200,)
+        """
         likeliest = self.predict_proba(X).argmax(axis=1)
         return self.classes_[likeliest]
 

@@ -90,8 +90,9 @@ def fit_path(request: Request, policy: Shrinkage = SHRINKAGE) -> ShrunkenPath:
 
 
 def _leads(request: Request) -> TermSet:
-    """The terms that a forward search selects, with any gaps filled."""
-    path = trace(replace(request, sample=replace(request.sample, imputations=(), is_resample=True)))
+    """The terms that a forward search selects, with any gaps filled. To predict, they need not be real."""
+    sample = replace(request.sample, imputations=(), is_resample=True)
+    path = trace(replace(request, sample=sample, weighs_evidence=False))
     return frozenset(map(nominal, path.steps[path.best("ebic")].terms))
 
 

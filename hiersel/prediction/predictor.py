@@ -52,6 +52,8 @@ class Predictor(BaseFit):
             The share of new responses that an interval should cover, such as 0.9. The first call repeats the
             whole fit on five folds, so the interval allows for the selection.
             It is wider where the noise is greater.
+        times
+            For ``type="survival"``, the times, on the scale of the response.
         unseen
             A level that no training row had is an "error", or is taken at the factor's "average".
 
@@ -124,7 +126,16 @@ class Predictor(BaseFit):
         return schema.write_path(self.path, self.step, self.criterion)
 
     def dumps(self) -> str:
-        """The text that `save` writes."""
+        """The text that `save` writes.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> import json
+        >>> fit = hiersel.forward("y ~ .^2", hiersel.simulate.turlach().data)
+        >>> type(json.loads(fit.dumps()))
+        <class 'dict'>
+        """
         calibration = self._calibrations.get(self.step)
         return saving.wrap(self._document() | ({"intervals": vars(calibration)} if calibration else {}))
 
@@ -132,5 +143,20 @@ class Predictor(BaseFit):
         """Write the model as JSON, without the training rows. `hiersel.load` reads it.
 
         The file can give intervals if this fit has given one.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> import tempfile
+        >>> fit = hiersel.forward("y ~ .^2", hiersel.simulate.turlach().data)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fit.save(f"{folder}/model.json")
+        ...     hiersel.load(f"{folder}/model.json").terms == fit.terms
+        True
         """
         saving.write(path, self.dumps())

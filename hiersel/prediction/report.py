@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from hiersel.errors import counted, listing
-from hiersel.model.printout import Summary, as_html, as_text
+from hiersel.model.printout import Section, Summary
 from hiersel.prediction.model import KINDS, ShrunkenPath, kind_of
 
 MOST_SHOWN = 12
@@ -84,6 +84,4 @@ def summarise(path: ShrunkenPath) -> Summary:
         )
     notes.append("No term was selected or tested. For the interactions that are real, use hiersel.forward.")
     parts = (path.metadata.title, list(_facts(path)), rows, [*notes, *path.metadata.notes])
-    summary = Summary(as_text(*parts))
-    summary.html = as_html(*parts)
-    return summary
+    return Summary.of(Section(*parts))

@@ -10,7 +10,8 @@ import pandas as pd
 
 from hiersel.arrays import Floats
 from hiersel.data.sample import Sample
-from hiersel.errors import HierselError, check_choice, counted, rows_named, warn
+from hiersel.errors import HierselError, counted, rows_named, warn
+from hiersel.explorer.pictured import Pictured
 from hiersel.model import contrasts
 from hiersel.model.fit import FAR
 from hiersel.model.printout import Summary
@@ -39,7 +40,7 @@ class _Lacking(HierselError, AttributeError):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Shrunken(Predictor):
+class Shrunken(Pictured, Predictor):
     """The model that `hiersel.shrink` fits. It predicts, and its terms are not findings.
 
     Examples
@@ -66,37 +67,88 @@ class Shrunken(Predictor):
         return pd.Series(self.path.shares, pd.Index(KINDS, name="kind"), name="share")
 
     def tidy(self) -> pd.DataFrame:
-        """A row per term, the largest first: its `kind`, its part's `sd`, its `share` and its `df`."""
+        """A row per term, the largest first: its `kind`, its part's `sd`, its `share` and its `df`.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.shrink("y ~ .^2", hiersel.simulate.quadratic(300, 3, {"x1": 2}).data)
+        >>> fit.tidy().term[0]
+        'x1'
+        """
         return report.tidy(self.path)
 
     def glance(self) -> pd.DataFrame:
-        """One row on the fit."""
+        """One row on the fit.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.shrink("y ~ .^2", hiersel.simulate.quadratic(300, 3, {"x1": 2}).data)
+        >>> fit.glance().nobs.item()
+        300
+        """
         return report.glance(self.path)
 
     def importance(self) -> pd.Series:
-        """Each variable's share of the terms' variances. A product's is split evenly among its variables."""
+        """Each variable's share of the terms' variances. A product's is split evenly among its variables.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.shrink("y ~ .^2", hiersel.simulate.quadratic(300, 3, {"x1": 2}).data)
+        >>> fit.importance().idxmax()
+        'x1'
+        """
         return report.importance(self.path)
 
     def summary(self) -> Summary:
-        """How much of the variation is linear, curved and interaction, and the largest terms."""
+        """How much of the variation is linear, curved and interaction, and the largest terms.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.shrink("y ~ .^2", hiersel.simulate.quadratic(300, 3, {"x1": 2}).data)
+        >>> "linear" in str(fit.summary())
+        True
+        """
         return report.summarise(self.path)
 
     def effects(self, variable: str, by: Any = None, at: Any = None, **options: Any) -> pd.DataFrame:
-        """The slope of a number, or the contrasts of a factor's levels, as `Fit.effects` gives them."""
+        """The slope of a number, or the contrasts of a factor's levels.
+
+        The parameters are those of `hiersel.Fit.effects`.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> fit = hiersel.shrink("y ~ .^2", hiersel.simulate.quadratic(300, 3, {"x1": 2}).data)
+        >>> fit.effects("x1", at={"x2": 0}).estimate.round().item()
+        2.0
+        """
         check_options("effects", options, ("by", "at", "versus", "scale", "data"))
         sample = self.path.training.sample if self.path.training else None
         classes = self.path.metadata.classes
         return contrasts.effects(self.model, sample, variable, by, at, classes=classes, **options)
 
-    def plot(self, kind: str = "effect", **options: Any) -> Any:
-        """A matplotlib figure of a term's effect, with the options of `Fit.plot`."""
-        from hiersel.explorer.figures import plot
-
-        check_choice("kind", kind, ("effect",))
-        return plot(self, kind, **options)
-
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model as JSON, ready to give intervals and without the training rows."""
+        """Write the model as JSON, ready to give intervals and without the training rows.
+
+        Parameters
+        ----------
+        path
+            The file to write.
+
+        Examples
+        --------
+        >>> import hiersel
+        >>> import tempfile
+        >>> fit = hiersel.shrink("y ~ .^2", hiersel.simulate.quadratic(300, 3, {"x1": 2}).data)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     fit.save(f"{folder}/model.json")
+        ...     hiersel.load(f"{folder}/model.json").terms == fit.terms
+        True
+        """
         if self._has_intervals and self.path.training:
             with suppress(HierselError):  # there are too few rows for folds, as `predict` would say
                 self._calibration()
@@ -163,6 +215,8 @@ def shrink(
     Each kind of term, and each variable, has a ridge penalty that is learnt by marginal likelihood. Nothing
     is selected, and nothing needs tuning.
 
+    The other parameters are those of `hiersel.forward`.
+
     Parameters
     ----------
     formula
@@ -181,8 +235,6 @@ def shrink(
         incomplete rows.
     seed
         Fixes the folds behind `predict(interval=)`. The fit itself draws nothing at random.
-
-    The other parameters are those of `hiersel.forward`.
 
     Returns
     -------

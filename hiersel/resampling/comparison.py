@@ -54,6 +54,13 @@ class Comparison:
         Each method's fit to all rows.
     unavailable
         Why each of the other methods was not run.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2, "x2": 2, "x1:x2": 2})
+    >>> hiersel.compare("y ~ .^2", data, methods=["forward", "lasso"]).table["terms"].to_dict()
+    {'forward': 3, 'lasso': 3}
     """
 
     table: pd.DataFrame
@@ -119,6 +126,8 @@ def compare(
 
     Every method gets the same folds, and repeats its whole search and tuning inside each.
 
+    The other parameters are those of `hiersel.forward`.
+
     Parameters
     ----------
     methods
@@ -130,8 +139,6 @@ def compare(
         For all but glmnet and shrink. By default each has its own: weak for hierNet, strong for the rest.
     options
         Further options for single methods, such as ``{"glmnet": {"criterion": "cv1se"}}``.
-
-    The other parameters are those of `hiersel.forward`.
 
     Examples
     --------
