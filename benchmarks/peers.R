@@ -4,7 +4,7 @@
 timed <- function(call) {
   times <- c()
   while (length(times) < 5 && sum(times) < 2) {
-    times <- c(times, system.time(value <- call())[["elapsed"]])
+    times <- c(times, sum(system.time(value <- call())[c("user.self", "sys.self")]))
   }
   list(seconds = min(times), value = value)
 }

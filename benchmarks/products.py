@@ -3,8 +3,6 @@
 Name tables to run only those.
 """
 
-import sys
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -16,9 +14,9 @@ from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
 from sklearn.preprocessing import SplineTransformer
 
 import hiersel
-from benchmarks.harness import has_peer, show, time_peer
+from benchmarks.harness import QUICK, has_peer, show_tables, time_peer
 
-DRAWS, PEER_DRAWS, PEER_SECONDS = 60, 12, 10
+DRAWS, PEER_DRAWS, PEER_SECONDS = 60, 6 if QUICK else 12, 10
 PLANTED = 8
 """The standard errors of a planted product, counting only the part that additive splines cannot fit."""
 
@@ -67,8 +65,8 @@ def _simulated(n: int, seed: int) -> Draw:
 
 
 @cache
-def _tables() -> list[tuple[np.ndarray, np.ndarray]]:
-    """Predictors and a response: diabetes, breast cancer, wine, star98, anes96 and 2,000 rows of fair."""
+def real_tables() -> dict[str, tuple[np.ndarray, np.ndarray]]:
+    """The predictors and a response of each. Of fair there are 2,000 rows."""
     cancer, wine = load_breast_cancer().data, load_wine().data
     star, votes, affairs = (
         getattr(statsmodels.datasets, name).load_pandas() for name in ("star98", "anes96", "fair")
@@ -82,20 +80,20 @@ def _tables() -> list[tuple[np.ndarray, np.ndarray]]:
         (votes.exog, votes.endog),
         (affairs.exog.iloc[some], affairs.endog.iloc[some]),
     ]
-    return [(np.asarray(X, float), np.asarray(y, float)) for X, y in tables]
+    names = "diabetes", "breast cancer", "wine", "star98", "anes96", "fair"
+    return {name: (np.asarray(X, float), np.asarray(y, float)) for name, (X, y) in zip(names, tables)}
 
 
 def _real(seed: int) -> Draw:
     """A table's additive fit, and its residuals with random signs: these keep their tails and unevenness."""
-    (X, y), rng = _tables()[seed % len(_tables())], np.random.default_rng(seed)
+    (X, y), rng = list(real_tables().values())[seed % len(real_tables())], np.random.default_rng(seed)
     mean = _additive_fit(X, y)
     strongest = np.argsort(-np.abs(np.corrcoef(X.T, y)[-1, :-1]))[:5]
     return _draw(X, mean, (y - mean) * rng.choice([-1, 1], len(y)), rng.permutation(strongest)[:2].tolist())
 
 
 def _ours(method: Callable[..., hiersel.Fit], X: np.ndarray, y: np.ndarray) -> Pairs:
-    with warnings.catch_warnings(action="ignore"):
-        fit = method("y ~ .^2", pd.DataFrame(X).add_prefix("x").assign(y=y), progress=False)
+    fit = method("y ~ .^2", pd.DataFrame(X).add_prefix("x").assign(y=y), progress=False)
     return {tuple(int(name[1:]) for name in term.split(":")) for term in fit.terms if ":" in term}
 
 
@@ -111,7 +109,9 @@ def _rates(draw: Callable[[int], Draw]) -> Rows:
         "lasso": (partial(_ours, hiersel.lasso), DRAWS),
     }
     methods |= {
-        name: (partial(_theirs, name), PEER_DRAWS) for name in ("RAMP", "glinternet") if has_peer(name)
+        name: (partial(_theirs, name), PEER_DRAWS)
+        for name in ("RAMP", "glinternet", "uniPairs")
+        if has_peer(name)
     }
     for name, (select, draws) in methods.items():
         outcomes = []
@@ -132,11 +132,5 @@ def real() -> Rows:
     return _rates(_real)
 
 
-def main(*names: str) -> None:
-    for table in (simulated, real):
-        if not names or table.__name__ in names:
-            show(str(table.__doc__), table())
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    show_tables(simulated, real)

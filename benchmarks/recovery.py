@@ -1,7 +1,5 @@
 """How often the selected terms are exactly the true ones. Name tables to run only those."""
 
-import sys
-import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
@@ -10,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 import hiersel
-from benchmarks.harness import show
+from benchmarks.harness import QUICK, show_tables
 from benchmarks.scenarios import EXAMPLE_1, EXAMPLE_3, NOTE, correlated, example_2
 from hiersel import simulate
 
-DRAWS = 100
+DRAWS = 20 if QUICK else 100
 Rows = Iterator[dict[str, Any]]
 
 
@@ -22,9 +20,8 @@ def selections(
     draw: Callable[..., Any], method: Callable[..., hiersel.Fit], **options: Any
 ) -> list[set[str]]:
     formula = "Surv(time, event) ~ .^2" if options.get("family") == "cox" else "y ~ .^2"
-    with warnings.catch_warnings(action="ignore"):
-        frames = (draw(seed=seed) for seed in range(DRAWS))
-        return [set(method(formula, frame[0], progress=False, **options).terms) for frame in frames]
+    frames = (draw(seed=seed) for seed in range(DRAWS))
+    return [set(method(formula, frame[0], progress=False, **options).terms) for frame in frames]
 
 
 def exact(
@@ -156,11 +153,6 @@ def overdispersion() -> Rows:
         yield row
 
 
-def main(*names: str) -> None:
-    for table in (scenarios, noise, robustness, example1, example2, example3, families, overdispersion):
-        if not names or table.__name__ in names:
-            show(f"{table.__doc__} ({DRAWS} draws)", table())
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    print(f"\nEach share is of {DRAWS} draws.")
+    show_tables(scenarios, noise, robustness, example1, example2, example3, families, overdispersion)

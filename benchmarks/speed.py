@@ -1,12 +1,10 @@
 """Forward selection and the lasso beside their peers, and beside what the hardware allows.
 
-Name tables to run only those. Times are seconds from a formula and a DataFrame to a Fit, warm, at one thread.
+Name tables to run only those. Times are warm CPU seconds at one thread, from a formula and a frame to a Fit.
 """
 
 import itertools
-import sys
 import tempfile
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -16,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 import hiersel
-from benchmarks.harness import in_fresh_process, ratio, seconds, show, time_peer
+from benchmarks.harness import QUICK, cpu_seconds, in_fresh_process, ratio, show_tables, time_peer
 from benchmarks.scenarios import EXAMPLE_1, EXAMPLE_3, correlated, example_2
 from hiersel import simulate
 from hiersel.pipeline.tracing import prepare
@@ -41,9 +39,9 @@ def peak_memory(n: int, p: int, call: str) -> float:
 
 def ramp() -> Rows:
     """Against RAMP at its defaults. "Equal" is the lasso on as many values of λ, over as wide a range"""
-    jobs = [(500, 100, "strong"), (200, 1000, "strong"), (500, 5000, "strong"), (20000, 100, "strong")]
-    jobs += [(500, 100, "weak"), (200, 1000, "weak"), (500, 5000, "weak"), (500, 5000, "logistic")]
-    for n, p, kind in jobs:
+    jobs = [(500, 100, "strong"), (200, 1000, "strong"), (500, 5000, "strong"), (500, 5000, "logistic")]
+    jobs += [(500, 100, "weak"), (200, 1000, "weak"), (500, 5000, "weak"), (20000, 100, "strong")]
+    for n, p, kind in jobs[: 5 if QUICK else None]:
         options: dict[str, Any] = {"hierarchy": "weak" if kind == "weak" else "strong"}
         data = correlated(n, p, EXAMPLE_3 if kind == "weak" else EXAMPLE_1, 2).data
         if kind == "logistic":
@@ -59,14 +57,17 @@ def ramp() -> Rows:
             ("lasso", lasso),
             ("equal", partial(lasso, lambdas=lambdas)),
         ):
-            row[name] = seconds(partial(call, "y ~ .^2", data, **options))
+            row[name] = cpu_seconds(partial(call, "y ~ .^2", data, **options))
             row[f"{name} is"] = ratio(peer, row[name])
         mains = {term for term in fit.terms if term[1:].isdigit()}
         yield row | {"same mains": mains == set(peer["mains"]) if "mains" in peer else None}
 
 
 def glmnet() -> Rows:
-    """Against glmnet. "Gap" is the largest difference in fitted values at the last λ, over y's spread"""
+    """Against glmnet and adelie, on glmnet's values of λ.
+
+    "Gap" is the largest difference in fitted values at the last λ, over y's spread.
+    """
     jobs = [("pairs", 500, 200), ("pairs", 200, 1000), ("mains", 500, 5000), ("mains", 1000, 20000)]
     for kind, n, p in jobs:
         data = example(n, p)
@@ -75,20 +76,32 @@ def glmnet() -> Rows:
             continue
         formula = "y ~ .^2" if kind == "pairs" else "y ~ ."
         same = partial(lasso, formula, data, hierarchy="none", refit=False, lambdas=peer["lambdas"])
-        gap = np.abs(same().at(-1).fittedvalues - peer["fitted"]).max() / data["y"].std()
+        fitted = same().at(-1).fittedvalues
+        gap = np.abs(fitted - peer["fitted"]).max() / data["y"].std()
         row = {
             "n×p": f"{n}×{p}",
             "glmnet on": kind,
             "glmnet": peer["seconds"],
-            "same λ": (ours := seconds(same)),
+            "same λ": (ours := cpu_seconds(same)),
         }
         row |= {"is": ratio(peer, ours), "gap": gap}
         if kind == "mains":
-            row["with all pairs"] = seconds(partial(lasso, "y ~ .^2", data))
+            other = time_peer("adelie_mains", *arrays(data), lambdas=peer["lambdas"])
+            row |= {"adelie": other["seconds"], "to adelie": ratio(other, ours)}
+            if "fitted" in other:
+                row["adelie's gap"] = np.abs(fitted - other["fitted"]).max() / data["y"].std()
         else:
             call = f"lasso('y ~ .^2', data, hierarchy='none', refit=False, lambdas={peer['lambdas']})"
             row |= {"glmnet MB": str(round(peer["peak MB"])), "MB": peak_memory(n, p, call)}
         yield row
+
+
+def convex() -> Rows:
+    """The convex method: one path, and the default of ten-fold cross-validation"""
+    for n, p in ((500, 100), (500, 5000)):
+        fit = partial(hiersel.convex, "y ~ .^2", example(n, p), progress=False)
+        once = cpu_seconds(partial(fit, criterion="bic"))
+        yield {"n×p": f"{n}×{p}", "one path": once, "cross-validated": cpu_seconds(fit, least=1)}
 
 
 def scan() -> Rows:
@@ -99,9 +112,11 @@ def scan() -> Rows:
         Z = problem.design.columns.read(slice(None)).astype(np.float32)
         other = Z[:3000].copy()
         out = np.empty((p, 3000), dtype=np.float32)
-        product = seconds(partial(np.matmul, Z, other.T, out=out)) * p / 6000
-        once = seconds(partial(problem.scanner.all_pairs, np.random.default_rng(0).standard_normal(n), 500))
-        whole = seconds(partial(forward, "y ~ .^2", data))
+        product = cpu_seconds(partial(np.matmul, Z, other.T, out=out)) * p / 6000
+        once = cpu_seconds(
+            partial(problem.scanner.all_pairs, np.random.default_rng(0).standard_normal(n), 500)
+        )
+        whole = cpu_seconds(partial(forward, "y ~ .^2", data))
         row = {
             "n×p": f"{n}×{p}",
             "scan": once,
@@ -118,31 +133,31 @@ data = correlated(1000, 100_000, EXAMPLE_1 | {{"x777:x88888": 2.0}}, 2).data
 hiersel.lasso("y ~ x1 * x2", data.iloc[:, [0, 1, -1]])
 X, r, passes = data.to_numpy().T, np.ones(1000), []
 for _ in range(5):
-    start = time.perf_counter(); X @ r; passes.append(time.perf_counter() - start)
-start = time.perf_counter()
+    start = time.process_time(); X @ r; passes.append(time.process_time() - start)
+start = time.process_time()
 fit = hiersel.{call}("y ~ .^2", data, progress=False, {options})
-result["seconds"] = time.perf_counter() - start
+result["seconds"] = time.process_time() - start
 result |= {{"passes": round(result["seconds"] / min(passes)), "planted pair": "x777:x88888" in fit.terms}}
 """
 
 
 def wide() -> Rows:
     """1,000 × 100,000 (800 MB), with a planted pair that only a full scan can find"""
-    for call, options in (("forward", ""), ("lasso", ""), ("forward", "lookahead=True")):
+    for call, options in (("forward", ""), ("lasso", ""), ("forward", "lookahead=False")):
         result = in_fresh_process(_WIDE.format(call=call, options=options))
         yield {"call": f"{call}({options})", "memory / data": result.pop("peak MB") * 2**20 / 8e8} | result
 
 
 def tall() -> Rows:
     """Ten times the rows, with 50 predictors"""
-    for family, n in (("gaussian", 100_000), ("cox", 10_000)):
+    for family, n in (("gaussian", 100_000), ("cox", 10_000))[: 1 if QUICK else None]:
         formula = "Surv(time, event) ~ .^2" if family == "cox" else "y ~ .^2"
         effects = {"x1": 0.5, "x2": 0.5, "x1:x2": 0.3} if family == "cox" else EXAMPLE_1
         frames = [
             simulate.quadratic(m, 50, effects, rho=0.5, sigma=2, family=family).data for m in (n, 10 * n)
         ]
         for name, call in (("forward", forward), ("lasso", lasso)):
-            few, many = (seconds(partial(call, formula, data, family=family)) for data in frames)
+            few, many = (cpu_seconds(partial(call, formula, data, family=family)) for data in frames)
             yield {"family": family, "call": name, "n": n, "at n": few, "at 10n": many, "growth": many / few}
 
 
@@ -152,21 +167,21 @@ def small() -> Rows:
     from statsmodels.formula.api import ols
 
     data = load_diabetes(as_frame=True).frame
-    base = seconds(lambda: ols("target ~ " + " + ".join(data.columns[:-1]), data).fit(), 30)
+    base = cpu_seconds(lambda: ols("target ~ " + " + ".join(data.columns[:-1]), data).fit(), 30)
     for name, call in (("forward", forward), ("lasso", lasso)):
-        ours = seconds(partial(call, "target ~ .^2", data), 30)
+        ours = cpu_seconds(partial(call, "target ~ .^2", data), 30)
         yield {"call": name, "seconds": ours, "ols": base, "in ols fits": ours / base}
 
 
 _COLD = """
-start = time.perf_counter()
+start = time.process_time()
 import hiersel
-result["import"] = time.perf_counter() - start
+result["import"] = time.process_time() - start
 data = hiersel.simulate.quadratic(200, 20).data
 for name in ("first", "second"):
-    start = time.perf_counter()
+    start = time.process_time()
     hiersel.{call}("y ~ .^2", data, criterion="ebic", progress=False)
-    result[name] = time.perf_counter() - start
+    result[name] = time.process_time() - start
 """
 
 
@@ -193,7 +208,7 @@ def after() -> Rows:
                 "save": partial(fit.save, file),
             }
             jobs |= {"load": partial(hiersel.load, file), "10-fold cv": partial(fit.select, "cv")}
-            yield {"call": name} | {job: seconds(run) for job, run in jobs.items()}
+            yield {"call": name} | {job: cpu_seconds(run) for job, run in jobs.items()}
 
 
 def _mixed(n: int, p: int, kind: str, family: str) -> pd.DataFrame:
@@ -227,18 +242,11 @@ def grid() -> Rows:
         for n, p in sizes:
             kinds = "numbers", "factors", "genotypes", "correlated"
             slowest, kind = max(
-                (seconds(partial(fit, _mixed(n, p, each, family)), 1, least=1), each) for each in kinds
+                (cpu_seconds(partial(fit, _mixed(n, p, each, family)), 1, least=1), each) for each in kinds
             )
             row[f"{n}×{p}"] = f"{slowest:.2f} {kind}"
         yield row
 
 
-def main(*names: str) -> None:
-    warnings.simplefilter("ignore", hiersel.HierselWarning)
-    for table in (ramp, glmnet, scan, wide, tall, small, cold, after, grid):
-        if not names or table.__name__ in names:
-            show(table.__doc__ or "", table())
-
-
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    show_tables(ramp, glmnet, convex, scan, wide, tall, small, cold, after, grid)
