@@ -46,9 +46,10 @@ def redraw_times(page, steps):
 
 def measure(page, fit, file):
     """Each step's time is the best of five walks along the path."""
-    writing = seconds(partial(fit.to_html, file), repeats=2)
+    writing = seconds(partial(fit.to_html, file), repeats=1)
     page.goto(file.as_uri())
     page.locator(".hs-facts", has_text="Step").wait_for()
+    page.locator(".hs-formula").scroll_into_view_if_needed()  # what is out of view is not painted
     times = np.min([redraw_times(page, range(len(fit.path))) for _ in range(5)], axis=0)
     return {
         "steps": len(fit.path),

@@ -117,7 +117,7 @@ def _changes(effects: Effects, changes: Floats) -> list[str]:
             np.exp(changes.clip(-700, 700)),
         )
         digits = 1 - math.floor(math.log10(np.clip(np.abs(changes).max(), 1e-9, 0.09)))
-    words = [f"{float(f'{amount:.{digits}g}'):,.14g}" for amount in amounts]
+    words = [f"{float(f'{amount:.{digits}g}'):,.9g}" for amount in amounts]
     return [
         f"{verb} by {word}" if not i or verb != verbs[0] else f"by {word}"
         for i, (verb, word) in enumerate(zip(verbs, words))

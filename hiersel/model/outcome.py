@@ -1,5 +1,6 @@
 """What an effect plot has on its vertical axis, for each kind of response."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -33,8 +34,13 @@ class Outcome:
     """
 
     model: Model
-    response: str
+    label: str
     classes: Sequence[Level] | None
+
+    @property
+    def response(self) -> str:
+        """Its name, without a call that only puts its classes in order."""
+        return re.sub(r"^(?:ordered|factor)\((`[^`]+`|[\w.]+)(?:,.*)?\)$", r"\1", self.label)
 
     @property
     def is_ordinal(self) -> bool:
@@ -90,4 +96,6 @@ class Outcome:
             return [f"the odds of a higher {response}"]
         if family.link == "logit":
             return [f"the odds of {response} = {classes[-1]}" if classes else "the odds of success"]
-        return [response if family.has_intercept else f"the {family.ratio}"]
+        if family.ratio is None:
+            return [response]
+        return [f"the {family.ratio}" + f" of {response}" * family.has_intercept]

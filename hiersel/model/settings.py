@@ -147,7 +147,7 @@ def _of_number(
         bound = (basis.centre[0] - distinct[0]) * (distinct[-1] - basis.centre[0])
         is_few = variable.is_number and np.isclose(basis.spreads[0] ** 2, bound, atol=0)
     else:
-        is_few = len(distinct) <= FEW_VALUES
+        is_few = len(distinct) <= FEW_VALUES and np.diff(distinct).min() >= np.ptp(distinct) / GRID
     if is_few and len(short := _rounded(distinct, np.diff(distinct).min(), 3)) == len(distinct):
         names, own = spell(short), columns(distinct)
         marks = [Mark(*mark) for mark in zip(distinct.tolist(), names, own.T)]

@@ -65,7 +65,7 @@ function drawPlot(plot, outputs, width, height, origin) {
   const panels = panelsOf(plot, outputs);
   const heightsOf = (line) => [...line.fitted, ...line.band.flat(), ...line.dots.map(({ y }) => y)];
   const range = extent(panels.flatMap(({ lines }) => lines.flatMap(heightsOf)));
-  const needed = along.count ? 0 : along.names.length * (Math.max(...along.names.map(textWidth)) + 8) + 50;
+  const needed = along.nominal ? along.names.length * (Math.max(...along.names.map(textWidth)) + 8) + 70 : 0;
   const across = Math.max(1, Math.min(panels.length, Math.floor(width / Math.max(LEAST_PANEL, needed))));
   const size = [Math.floor(width / across), panels.length > across ? 0.8 * height : height];
   const isTurned = needed > width;
