@@ -8,7 +8,17 @@ from types import FrameType
 
 
 class HierselError(ValueError):
-    """A refusal. Its message names the cause and the cure."""
+    """A refusal. Its message names the cause and the cure.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> try:
+    ...     hiersel.forward("y ~ dose", {"y": [1, 2, 4], "dosage": [1, 2, 3]})
+    ... except hiersel.HierselError as error:
+    ...     print("dosage" in str(error))
+    True
+    """
 
     def _render_traceback_(self) -> list[str]:
         """What IPython shows: the caller's own lines and the message. `%debug` still has every frame."""
@@ -31,7 +41,16 @@ def _place(filename: str) -> str:
 
 
 class HierselWarning(UserWarning):
-    """Something about the data or the fit that the analyst should know."""
+    """Something about the data or the fit that the analyst should know.
+
+    Examples
+    --------
+    >>> import hiersel
+    >>> import warnings
+    >>> data, truth = hiersel.simulate.quadratic(200, 5, {"x1": 2, "x2": 2, "x1:x2": 2})
+    >>> with warnings.catch_warnings(action="error", category=hiersel.HierselWarning):
+    ...     fit = hiersel.forward("y ~ .^2", data)  # any doubt about the data would now stop the program
+    """
 
 
 def caller() -> tuple[FrameType, int]:

@@ -68,6 +68,12 @@ class FormulaGraph:
     """A formula's terms, each a child of the terms one order lower. `hiersel.term_graph` makes one.
 
     A term may be written in any order: ``"b:a" in graph``.
+
+    Examples
+    --------
+    >>> graph = term_graph("y ~ a * b")
+    >>> graph.size, "b:a" in graph
+    (5, True)
     """
 
     _specification: Specification
@@ -98,6 +104,11 @@ class FormulaGraph:
     def parents(self, term: str) -> list[str]:
         """The terms one order lower.
 
+        Parameters
+        ----------
+        term
+            One term of the formula, such as ``"a:b"``.
+
         Examples
         --------
         >>> term_graph("y ~ a * b * c").parents("a:b:c")
@@ -107,6 +118,11 @@ class FormulaGraph:
 
     def children(self, term: str) -> list[str]:
         """The offered terms one order higher.
+
+        Parameters
+        ----------
+        term
+            One term of the formula, such as ``"a:b"``.
 
         Examples
         --------
@@ -140,7 +156,9 @@ class FormulaGraph:
     def is_hierarchical(
         self, terms: str | Sequence[str] | None = None, hierarchy: Hierarchy = "strong"
     ) -> bool:
-        """Whether a model has the parents of its products. The arguments are those of `missing_parents`.
+        """Whether a model has the parents of its products.
+
+        The parameters are those of `missing_parents`.
 
         Examples
         --------
@@ -152,6 +170,11 @@ class FormulaGraph:
 
     def submodels(self, hierarchy: Hierarchy = "strong") -> list[list[str]]:
         """Every set of terms that keeps the hierarchy, smallest first, if there are at most 100,000.
+
+        Parameters
+        ----------
+        hierarchy
+            Whether a product needs every parent ("strong"), one ("weak"), or none.
 
         Examples
         --------

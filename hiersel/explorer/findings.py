@@ -1,16 +1,26 @@
 """What a model found, and how far to believe it: the first thing that the explorer shows."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hiersel.errors import counted, listing
+from hiersel.errors import listing
 from hiersel.explorer.sentences import describe
 from hiersel.model.effects import Effect, Effects
 from hiersel.terms.marginality import Term, is_interaction, variables_in
 
 MOST_CARDS, FEW_CARDS, MOST_NAMED = 8, 4, 20
+UNSOUND = "Products in the model that do not hold"
 OMITTED, REJECTED = "Products that hold, but were not selected", "Rejected products"
+_HEADLINES = (
+    ("1 interaction holds.", "{:,} interactions hold."),
+    ("1 interaction is in the model, untested.", "{:,} interactions are in the model, untested."),
+    ("1 product in the model does not hold.", "{:,} products in the model do not hold."),
+    ("No interaction was selected.",),
+    ("1 weak one holds, but was left out.", "{:,} weak ones hold, but were left out."),
+    ("1 effect is curved.", "{:,} effects are curved."),
+    ("1 product was rejected.", "{:,} products were rejected."),
+)
 
 
 class Verdict(NamedTuple):
@@ -103,14 +113,14 @@ def sifted(
         "Other main effects" if drawn else "Main effects": (mains, 0 if drawn else FEW_CARDS),
     }
     selected, shown = set(map(label, products)), set(map(label, [*kept, *curves]))
-    lists: dict[str, list[tuple[str, str]]] = {OMITTED: [], REJECTED: []}
+    lists: dict[str, list[tuple[str, str]]] = {UNSOUND: [], OMITTED: [], REJECTED: []}
     for name, (text, holds) in verdicts.items():
         if name not in shown:
-            lists[OMITTED if holds else REJECTED].append(
-                (name, text + " (it is in this model)" * (name in selected))
-            )
-    counts = held, len(kept) - held, len(lists[OMITTED]), len(curves), len(lists[REJECTED])
-    headline = " ".join(_headline(*counts)) if effects.terms else "This model has no terms."
+            lists[UNSOUND if name in selected else OMITTED if holds else REJECTED].append((name, text))
+    counts = (held, len(kept) - held, len(lists[UNSOUND]), not products, len(lists[OMITTED]), len(curves))
+    sentences = zip(_HEADLINES, (*counts, len(lists[REJECTED])))
+    headline = " ".join(forms[count > 1].format(count) for forms, count in sentences if count)
+    headline = headline if effects.terms else "This model has no terms."
     judged = products | {term: verdicts[label(term)] for term in curves if label(term) in verdicts}
     groups, lists = (
         _groups(effects, terms, judged, banded),
@@ -127,19 +137,3 @@ def largest(effects: Effects, headline: str, reason: str, notes: list[str]) -> F
         "The largest products": (list(filter(is_interaction, effects.terms)), FEW_CARDS),
     }
     return Findings(headline, reason, _groups(effects, terms, {}), {}, notes, effects)
-
-
-def _headline(held: int, untested: int, omitted: int, curves: int, rejected: int) -> Iterator[str]:
-    if held:
-        yield f"{counted(held, 'interaction')} hold{'s' * (held == 1)}."
-    if untested:
-        yield f"{counted(untested, 'interaction')} {'is' if untested == 1 else 'are'} in the model, untested."
-    if not held + untested:
-        yield "No interaction was selected."
-    if omitted:
-        verbs = "holds, but was" if omitted == 1 else "hold, but were"
-        yield f"{counted(omitted, 'weak one')} {verbs} left out."
-    if curves:
-        yield f"{counted(curves, 'effect')} {'is' if curves == 1 else 'are'} curved."
-    if rejected:
-        yield f"{counted(rejected, 'product')} {'was' if rejected == 1 else 'were'} rejected."

@@ -23,7 +23,10 @@ def snapshot(name: str, title: str, findings: Findings, table: str) -> dict[str,
         f"{card.label}{f' ({card.verdict.text})' if card.verdict else ''}. {card.sentence}" for card in cards
     ]
     for heading, rows in findings.lists.items():
-        lines.append(f"{heading}: {listing([f'{label} ({why})' for label, why in rows])}.")
+        alike: dict[str, list[str]] = {}
+        for label, verdict in rows:
+            alike.setdefault(verdict, []).append(label)
+        lines.append(f"{heading}: {listing([f'{listing(own)} ({why})' for why, own in alike.items()])}.")
     bundle, picture = {}, ""
     try:
         if cards:

@@ -79,8 +79,8 @@ def test_a_page_names_no_row_and_parts_the_products_by_their_verdicts(tmp_path):
     assert fit.evidence().verdict["x1:x2"] == "rests on row patient 7"
     assert "patient" not in fit.to_html(tmp_path / "page.html").read_text(encoding="utf-8")
     findings = findings_of(fit)
-    assert findings.headline == "1 interaction holds. 1 product was rejected."
-    assert findings.lists == {"Rejected products": [("x1:x2", "rests on one row (it is in this model)")]}
+    assert findings.headline == "1 interaction holds. 1 product in the model does not hold."
+    assert findings.lists == {"Products in the model that do not hold": [("x1:x2", "rests on one row")]}
 
 
 def test_without_the_rows_only_what_the_search_tested_is_said_to_hold(fits, tmp_path):

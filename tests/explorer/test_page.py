@@ -10,7 +10,6 @@ import pandas as pd
 import pytest
 
 import hiersel
-from hiersel.explorer.page import write_page
 from hiersel.model.effects import Effects
 from tests.explorer.browsers import BROWSERS, Chromium, firefox
 
@@ -202,7 +201,7 @@ def test_the_findings_of_infer_have_bands(tab, show, fits, data, tmp_path):
     result = hiersel.infer("y ~ age * dose", data, squares=False)
     assert show(fits("three terms")).each(".hs-interval") == []
     assert len(show(fits("three terms"), inference=result).each(".hs-card .hs-interval")) == 3
-    tab.open(write_page(result, tmp_path / "alone.html"))
+    tab.open(result.to_html(tmp_path / "alone.html"))
     assert tab.text(".hs-badge") == f"holds, with p = {result.table.p_value['age:dose']:.2g}"
     assert (len(tab.each(".hs-interval")), tab.each(".hs-walk"), tab.run(LAYOUT_FAULTS)) == (3, [], [])
 

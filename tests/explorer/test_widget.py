@@ -134,3 +134,14 @@ def test_the_magic_leaves_names_alone_and_finds_the_notebooks_functions(magic):
 def test_the_magic_says_what_is_wrong(magic, line, message):
     with pytest.raises(hiersel.HierselError, match=message):
         magic(line)
+
+
+@pytest.mark.parametrize("call", [hiersel.infer, hiersel.shrink])
+def test_a_result_without_a_path_has_a_widget_and_a_figure(data, call):
+    result = call("y ~ age * dose", data)
+    bundle, _ = result.explore()._repr_mimebundle_()
+    assert result._repr_html_() in bundle["text/html"]
+    assert "age:dose" in bundle["text/plain"]
+    assert len(result.plot(term="age:dose").axes[0].lines) == 3
+    with pytest.raises(hiersel.HierselError, match="'effect'"):
+        result.plot("path")
