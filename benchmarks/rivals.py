@@ -1,4 +1,7 @@
-"""hiersel beside uniPairs, each at its defaults: time, recovery and prediction. Name tables to run only those."""
+"""hiersel beside uniPairs, each at its defaults: time, recovery and prediction.
+
+Name tables to run only those.
+"""
 
 import time
 from collections.abc import Iterator
