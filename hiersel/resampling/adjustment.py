@@ -22,9 +22,12 @@ from hiersel.pipeline.options import make_request
 from hiersel.pipeline.tracing import prepare
 from hiersel.pipeline.validation import search
 from hiersel.search.refit import refit
-from hiersel.terms.marginality import Curve, TermSet, in_order
+from hiersel.terms.marginality import Curve, TermSet, in_order, variables_in
 
 PATIENCE = 3
+"""A search ends after so many moves without a better model."""
+MOST_LOST = 0.05
+"""The share of the rows that may be lost to gaps in variables that predict only the response."""
 MOST_SEARCHES = 10
 """Each column of a forced variable takes one. The narrowest variables go first."""
 IMBALANCE = 0.05
@@ -75,7 +78,18 @@ def adjust(sample: Sample, variables: Mapping[int, Variable], curves: bool = Tru
     ]
     every = specification.forced.union(confounders)
     is_whole = not specification.curved and every.issuperset(specification.graph.terms())
-    return Adjustment(every if is_whole else _selected(sample, curves), every - specification.forced)
+    return Adjustment(every if is_whole else _prognostic(sample, every, curves), every - specification.forced)
+
+
+def _prognostic(sample: Sample, needed: TermSet, curves: bool) -> TermSet:
+    """A variable that is not `needed` only adds precision, so it goes if its gaps would cost more."""
+    rows, excluded = sample.complete(variables_in(needed)), np.zeros(len(sample.specification.sources), bool)
+    while True:
+        terms = _selected(replace(sample, excluded=excluded.copy()) if excluded.any() else sample, curves)
+        seen = sample.observed(set(variables_in(terms)).difference(variables_in(needed)))
+        if not seen or np.all(list(seen.values()), axis=0)[rows].mean() >= 1 - MOST_LOST:
+            return terms
+        excluded[min(seen, key=lambda j: seen[j][rows].sum())] = True
 
 
 def affordable_mains(sample: Sample, variables: Mapping[int, Variable], room: float) -> TermSet:

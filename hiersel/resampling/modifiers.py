@@ -14,7 +14,6 @@ from hiersel.data.blocks import read_blocks
 from hiersel.data.sample import Sample
 from hiersel.data.variables import Variable
 from hiersel.errors import HierselError, counted, listing, warn
-from hiersel.formula.spelling import spell_name
 from hiersel.formula.syntax import columns_of
 from hiersel.model.printout import Printed, Section
 from hiersel.pipeline.options import check_options, check_share
@@ -139,7 +138,7 @@ def modifiers(
     data
         A frame or a dict of columns.
     treatment
-        A column with two or more arms, or a dose.
+        A column with two or more arms, or a dose. Arms that are coded 1, 2, 3 need ``"factor(arm)"``.
     versus
         The arm to compare the others with. By default, the first level.
     cuts
@@ -172,7 +171,7 @@ def modifiers(
     level = check_share("level", level)
     sample, j, variables = _read(formula, data, treatment, options | {"seed": seed})
     candidates = {k: own for k, own in variables.items() if k != j and sample.specification.graph.mains[k]}
-    candidates = {k: own for k, own in candidates.items() if treatment not in columns_of(own.source)}
+
     if not candidates:
         raise HierselError(f"The formula has no covariate. Name some, as in 'y ~ {treatment} + age + sex'.")
     background = _background(sample, variables)
@@ -198,28 +197,29 @@ def _read(
     if isinstance(data, list | tuple):
         raise HierselError("modifiers takes one table, not imputations. Each test uses the rows that it can.")
     force = options.get("force") or []
-    options["force"] = [spell_name(treatment), *([force] if isinstance(force, str) else force)]
-    sample = selection.request("forward", formula, data, **options).repeated().sample
+    force = [treatment, *([force] if isinstance(force, str) else force)]
+    sample = selection.request("forward", formula, data, (), **options | {"force": force}).repeated().sample
     specification, learnt = sample.specification, read_blocks(sample).variables
     if sample.family.has_parts:
         raise HierselError(
             f"A {sample.family.name} model has an effect for each class, and modifiers tests one. Compare "
             "one class with the rest, with family='binomial'."
         )
-    j = specification.sources.index(treatment)
+    variables = {k: learnt.get(k) or Variable(source) for k, source in enumerate(specification.sources)}
+    j = next((k for k, own in variables.items() if treatment in (own.source, own.label)), None)
+    if j is None or (variables[j].levels is None and variables[j].width > 1):
+        raise HierselError(f"treatment={treatment!r} is not one column. Give its name, or factor() of it.")
+    if variables[j].is_number and (factor := f"factor({variables[j].label})") in specification.labels:
+        return _read(formula, data, factor, options)
     if any(j in term and len(term) > 1 for term in specification.forced):
         raise HierselError(
             f"modifiers tests the products of {treatment}, so force cannot hold one. Remove it."
         )
-    variables = {k: learnt.get(k) or Variable(source) for k, source in enumerate(specification.sources)}
-    if variables[j].levels is None and variables[j].width > 1:
-        raise HierselError(f"The treatment {treatment} has several columns. Give one.")
-    graph = specification.graph
+    # Whatever else is made from the treatment's column is left out.
+    graph, reads = specification.graph, set(columns_of(variables[j].source))
+    kinds = [k == j or 2 * (not reads.isdisjoint(columns_of(own.source))) for k, own in variables.items()]
     graph = graph.including(((own, 2),) for own in set(graph.classes[graph.mains].tolist())).restricted(
-        np.array(
-            [k == j or 2 * (treatment in columns_of(own.source)) for k, own in variables.items()], np.intp
-        ),
-        lambda parts: parts == ((1, 1),) or not any(kind for kind, _ in parts),
+        np.array(kinds, np.intp), lambda parts: parts == ((1, 1),) or not any(kind for kind, _ in parts)
     )
     specification = replace(specification, graph=graph, curved=specification.curved - {j})
     return replace(sample, specification=specification, table=sample.table.detached()), j, variables

@@ -36,15 +36,15 @@ class Trial:
 
     @classmethod
     def of(cls, fitted: Fitted, j: int, versus: Any, *rest: Any) -> "Trial":
-        rows, name = Rows.of(fitted.model, fitted.sample), str(fitted.model.coding.variables[j].source)
+        rows, name = Rows.of(fitted.model, fitted.sample), fitted.model.coding.variables[j].label
         if rows.column(name).nunique() < 2:
             raise HierselError(f"The treatment {name} has one value, so it has no effect. Check the column.")
         if versus is not None and rows.levels(name) is None:
-            raise HierselError(f"{name} is a dose, with one slope. For versus=, make it a categorical.")
+            raise HierselError(f"{name} is a dose, with one slope. For versus=, write factor({name}).")
         question, contrasts = Question.of(rows, name, None, None, versus, "link"), {}
         for (_, pair), change in zip(question.cells, question.changes(rows)):
             label = f"{pair[0]} vs {pair[1]}" if pair else "per unit"
-            label = label if fitted.model.coding.variables[j].levels else f"{name} {label}"
+            label = label if pair and isinstance(pair[0], str) else f"{name} {label}"
             contrasts[label] = np.mean((change.standard[0][j] - change.standard[1][j]) / change.width, axis=1)
         return cls(fitted, j, contrasts, *rest)
 
@@ -144,7 +144,7 @@ def _middle(x: Floats) -> float:
 def _label(name: Any, covariates: Mapping[str, Variable]) -> str:
     """A covariate's label, from that or from its column's name."""
     for label, variable in covariates.items():
-        if name in (label, variable.source):
+        if name in (label, variable.source, *columns_of(variable.source) * bool(variable.levels)):
             return label
     raise HierselError(f"{name!r} is not among the covariates, which are {listing(list(covariates), 12)}.")
 

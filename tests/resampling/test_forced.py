@@ -68,6 +68,17 @@ def test_confounders_too_weak_for_either_search_are_adjusted_for(monkeypatch, co
     assert adjusted_for() < 12
 
 
+def test_gaps_cost_rows_only_in_a_confounder(monkeypatch):
+    def rows(name):
+        data = trial(lean=1.5)
+        data.loc[:99, name] = np.nan
+        return hiersel.infer("y ~ t + .", data, force="t").table.rows["t"]
+
+    assert (rows("x2"), rows("x3")) == (400, 300)
+    monkeypatch.setattr(adjustment, "MOST_LOST", 1)
+    assert rows("x2") == 300
+
+
 def test_the_dot_forces_every_main_effect():
     data = trial()
     result = hiersel.infer("y ~ .", data, force=".")

@@ -1,6 +1,7 @@
 """Tests of modifiers, effects in subgroups, and the forest plot."""
 
 import pickle
+import subprocess
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -147,6 +148,30 @@ def test_what_cannot_be_tested_is_named_and_not_counted():
     assert result.subgroups.estimate.isna().tolist() == [False, False, False, False, True]
 
 
+def test_arms_that_are_numbered_are_a_factor_where_either_argument_says_so():
+    named = trial(arms=("u", "v", "w"))[["y", "t", "a", "g"]]
+    data, expected = named.assign(t=pd.Categorical(named.t).codes), ask(named, right=".").table
+    by_option = hiersel.modifiers("y ~ .", data, treatment="factor(t)")
+    for result in (by_option, ask(data, right="factor(t) * (a + g)")):
+        pd.testing.assert_frame_equal(result.table, expected)
+
+
+@pytest.mark.r
+def test_the_colon_trial(tmp_path):
+    script = """library(survival); d <- subset(colon, etype == 2); write.csv(d, "colon.csv")
+        f <- coxph(Surv(time, status) ~ rx + node4 + extent, d, robust = TRUE)
+        cat(coef(f)[2], sqrt(vcov(f)[2, 2]))"""
+    done = subprocess.run(["Rscript", "-e", script], cwd=tmp_path, check=True, capture_output=True)
+    colon, formula = pd.read_csv(tmp_path / "colon.csv"), "Surv(time, status) ~ rx * (node4 + extent)"
+    overall = hiersel.modifiers(formula, colon, treatment="rx", versus="Obs", family="cox").overall.iloc[1]
+    many = hiersel.infer(formula, colon, family="cox", force="rx", splits=2)
+    for row in (overall, many.effects("rx", versus="Obs").iloc[1]):
+        assert [row.estimate, row.std_error] == pytest.approx(
+            list(map(float, done.stdout.split())), rel=0.015
+        )
+    assert many.table.p_value["rx"] < 0.01
+
+
 def test_a_dose_has_a_slope():
     data = trial().assign(t=lambda d: np.random.default_rng(1).uniform(0, 10, 400))
     result = ask(data.assign(y=data.y + data.t * (2 + data.a / 5)))
@@ -235,6 +260,7 @@ def test_the_forest_plot_draws_the_tables_and_keeps_text_as_text():
         ("y ~ a", {"treatment": ["t"]}, "must be a column's name"),
         ("y ~ a", {"treatment": "one"}, "has one value"),
         ("y ~ t", {}, "no covariate"),
+        ("y ~ a", {"treatment": "t + g"}, "not one column"),
         ("g ~ a", {"family": "multinomial"}, "an effect for each class"),
         ("y ~ a", {"versus": "none"}, "Its levels are"),
         ("y ~ a", {"treatment": "b", "versus": 1}, "is a dose"),
