@@ -30,14 +30,16 @@ for (d in split(all <- read.csv(arguments[1]), all$draw)) {
 Rows = Iterator[dict[str, Any]]
 
 
-def draw(family: str, count: int, seed: int, slopes: float = 0, product: float = 0) -> pd.DataFrame:
+def draw(
+    family: str, count: int, seed: int, slopes: float = 0, product: float = 0, main: float = 0.5
+) -> pd.DataFrame:
     """Groups of 2 to 18 rows, with three predictors that vary within them and ten of noise that do not."""
     rng, correlation = np.random.default_rng(seed), (0.1, 0.4, 0.7)[seed % 3]
     ids = np.repeat(np.arange(count), rng.integers(2, 19, count))
     data = pd.DataFrame(rng.normal(size=(len(ids), 3)), columns=["x1", "x2", "x3"])
     data = data.assign(**{f"z{k}": rng.normal(size=count)[ids] for k in range(10)}, id=ids)
     spread = (ROW_VARIANCES[family] * correlation / (1 - correlation)) ** 0.5
-    eta = data.x1 * (0.5 + slopes * rng.normal(size=count)[ids] + product * data.x2) + 0.5 * data.x2
+    eta = data.x1 * (main + slopes * rng.normal(size=count)[ids] + product * data.x2) + main * data.x2
     eta += spread * rng.normal(size=count)[ids]
     if family == "cox":
         time, end = rng.exponential(np.exp(-eta)), rng.exponential(3, len(ids))
@@ -66,10 +68,10 @@ def noise() -> Rows:
 
 
 def power() -> Rows:
-    """How often x1:x2 is found, and how often lme4's test of it passes what the criterion charges for it"""
+    """How often x1:x2 is found, and how often lme4's test of it passes what EBIC charges for it"""
     for family, count in itertools.product(("gaussian", "binomial"), (30, 100)):
-        size = (1.15 if family == "gaussian" else 3.2) / count**0.5
-        frames = [draw(family, count, seed, product=size) for seed in range(DRAWS)]
+        size = (1.15 if family == "gaussian" else 3.4) / count**0.5
+        frames = [draw(family, count, seed, product=size, main=1) for seed in range(DRAWS)]
         found = np.mean(["x1:x2" in _fit(data, family).terms for data in frames])
         row = {"family": family, "groups": count, "forward": found}
         if has_peer("lme4"):

@@ -8,7 +8,7 @@ from scipy.special import chdtri, fdtrc
 from hiersel.arrays import Floats
 from hiersel.families.groups import Groups
 from hiersel.search.refit import Estimate
-from hiersel.terms.marginality import Term
+from hiersel.terms.marginality import Term, is_interaction
 
 
 def _by_row(estimate: Estimate) -> tuple[Floats, Floats]:
@@ -32,8 +32,9 @@ def cluster_ratios(
 
     A term is given as its whitened directions and its estimate along each. A group's score is raised by
     its leverage, as in CR2. Where the ratio decides, it also takes in how few groups it was judged from.
+    A product within groups has the steadier ratio of its rows, unless that of the groups is clearly larger.
     """
-    scores, roots = _by_row(estimate)
+    problem, family, (scores, roots) = estimate.problem, estimate.problem.family, _by_row(estimate)
     totals, ratios = estimate.root @ groups.sums(scores), []
 
     def by_group(values: Floats) -> Floats:
@@ -48,8 +49,14 @@ def cluster_ratios(
         shares = np.maximum(direction @ shared, 1e-300)
         spare = np.maximum(1 - 1 / groups.count - np.einsum("ij,ij->j", shared, shared) / shares, 0.01)
         ratio = float((direction @ totals) ** 2 @ (1 / spare)) / estimate.noise
-        if ratio > estimate.problem.policy.uneven or estimate.problem.is_between_groups(term):
-            df = max(shares.sum() * (shares @ spare) / (shares @ shares), 1)
+        df = max(shares.sum() * (shares @ spare) / (shares @ shares), 1)
+        is_between = [problem.is_between_groups((j,)) for j in term]
+        if is_interaction(term) and not any(is_between):
+            by_row = float((direction @ estimate.root @ scores) ** 2 @ (1 / family.repeats)) / estimate.noise
+            if ratio < max(by_row, 1) * chdtri(df, problem.policy.group_level) / df:
+                ratios.append(min(ratio, by_row))
+                continue
+        if ratio > problem.policy.uneven or all(is_between):
             chance = max(fdtrc(len(z), df, statistic / max(ratio, 1) / len(z)), 1e-300)
             ratio = max(statistic / max(chdtri(len(z), chance), 1e-300), ratio)
         ratios.append(ratio)

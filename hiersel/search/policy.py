@@ -45,7 +45,8 @@ class Policy:
     retained: float = 0.25
     """or if the product keeps less than this share of its strength, over the number of products."""
     group_level: float = 0.01
-    """The level for a term that is constant within groups, by a test with the groups' degrees of freedom."""
+    """The level for a term that is constant within groups, by a test with the groups' degrees of freedom.
+    A product within groups is judged by their scores if those vary more than its rows' do at this level."""
     uneven: float = 1.5
     """A term is judged by its robust variance where that is over so many times the classical one."""
     residual_limit: float = 3.0
