@@ -39,16 +39,36 @@ function bentTicks(axis, gap, link) {
   const [low, high] = [axis.low, axis.high].map(INVERSE_LINKS[link]);
   const powers = (from, to) => Array.from({ length: Math.max(to - from + 1, 0) }, (_, k) => from + k);
   const rounds = (leads, exponents) => exponents.flatMap((k) => leads.map((lead) => +`${lead}e${k}`));
-  const decades = powers(Math.floor(Math.max(axis.low / Math.LN10, -300)), Math.min(axis.high / Math.LN10, 300));
+  const decades = powers(
+    Math.floor(Math.max(axis.low / Math.LN10, -300)),
+    Math.min(axis.high / Math.LN10, 300),
+  );
   const mirrored = (tails) => [...tails, 0.5, ...tails.map((tail) => 1 - tail).reverse()];
   const strides = [1, 2, 3, 5, 10, 50];
   const choices =
     link === "log"
-      ? [[1, 2, 5], [1, 3]]
+      ? [
+          [1, 2, 5],
+          [1, 3],
+        ]
           .map((leads) => rounds(leads, decades))
-          .concat(strides.map((stride) => rounds([1], decades.filter((k) => k % stride === 0))))
+          .concat(
+            strides.map((stride) =>
+              rounds(
+                [1],
+                decades.filter((k) => k % stride === 0),
+              ),
+            ),
+          )
       : [mirrored([...rounds([1], powers(-12, -2)), 0.05, 0.2])].concat(
-          strides.map((stride) => mirrored(rounds([1], powers(-12, -1).filter((k) => k % stride === 0)))),
+          strides.map((stride) =>
+            mirrored(
+              rounds(
+                [1],
+                powers(-12, -1).filter((k) => k % stride === 0),
+              ),
+            ),
+          ),
         );
   const inside = (means) => means.filter((mean) => low <= mean && mean <= high);
   const isRoomy = (means) => means.length <= 1 + (1.5 * Math.abs(axis.to - axis.from)) / gap;

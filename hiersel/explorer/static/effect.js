@@ -28,7 +28,10 @@ function plotAt(data, model, roles) {
   const settings = new Map(means);
   const set = (i, index) => settings.set(roles[i], { columns: columns[i][index], index });
   const choices = frames.slice(1).map(({ marks }, i) => (i < 2 ? [...marks.keys()] : [0]));
-  const combinations = choices.reduce((all, own) => all.flatMap((some) => own.map((k) => [...some, k])), [[]]);
+  const combinations = choices.reduce(
+    (all, own) => all.flatMap((some) => own.map((k) => [...some, k])),
+    [[]],
+  );
   const lines = combinations.map((marks, line) => {
     marks.forEach((mark, i) => set(i + 1, counts[i + 1] + mark));
     const isDrawn = (k) => !view.runs || view.runs[line].filter((edge) => edge <= k).length % 2;
@@ -70,6 +73,12 @@ function createEffect(app) {
     patch(hint, {}, residuals + (app.term === term.id ? "" : "Click a term to plot it."));
   }
 
-  const node = panel("effect", "Effect of", [name, html("span", { class: "hs-controls" }, choice.node, swap)], figure, hint);
+  const node = panel(
+    "effect",
+    "Effect of",
+    [name, html("span", { class: "hs-controls" }, choice.node, swap)],
+    figure,
+    hint,
+  );
   return { node, draw, resize: () => (width = figure.clientWidth) };
 }

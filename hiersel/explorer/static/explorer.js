@@ -71,12 +71,22 @@ function createWalk(app, root, onStep) {
   const node = html(
     "div",
     { class: "hs-walk" },
-    heading("The path of the search", 2),
+    html(
+      "div",
+      { class: "hs-header" },
+      heading("The path of the search", 2),
+      html("span", { class: "hs-note" }, `The findings above are those of step ${data.step}.`),
+    ),
     stepper.node,
     html("div", { class: "hs-panels" }, ...panels.map(({ node }) => node)),
     formula.node,
   );
-  return { node, resize: () => parts.forEach((part) => part.resize?.()), draw: app.redraw, stop: stepper.stop };
+  return {
+    node,
+    resize: () => parts.forEach((part) => part.resize?.()),
+    draw: app.redraw,
+    stop: stepper.stop,
+  };
 }
 
 // A model with no path has only its findings.
@@ -89,12 +99,18 @@ function mount(container, data, step, onStep = () => {}) {
   const views = [createFindings(app), walk].filter(Boolean);
   app.show?.(step);
   const title = heading(html("code", { title: data.title }, data.title), 1);
-  const header = html("div", { class: "hs-header" }, title, html("span", { class: "hs-note" }, data.description));
+  const header = html(
+    "div",
+    { class: "hs-header" },
+    title,
+    html("span", { class: "hs-note" }, data.description),
+  );
   root.prepend(header, ...views.map(({ node }) => node));
 
   // JupyterLab looks for this attribute on the target once the event is at the document, which the window precedes.
   const claim = (event) =>
-    root.contains(event.target) && event.target.toggleAttribute("data-lm-suppress-shortcuts", isOwnKey(event));
+    root.contains(event.target) &&
+    event.target.toggleAttribute("data-lm-suppress-shortcuts", isOwnKey(event));
   addEventListener("keydown", claim, true);
 
   // Also the first drawing: a notebook attaches an output only after rendering it. The gauge has no height,

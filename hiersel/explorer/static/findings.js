@@ -4,7 +4,8 @@ const CARD_HEIGHT = 176;
 const FIRST_LISTED = 6;
 
 function verdictList(rows) {
-  const item = ([label, verdict]) => html("li", {}, html("b", {}, ...breakable(label)), html("span", {}, verdict));
+  const item = ([label, verdict]) =>
+    html("li", {}, html("b", {}, ...breakable(label)), html("span", {}, verdict));
   return html("ul", { class: "hs-verdicts" }, ...rows.map(item));
 }
 
@@ -24,7 +25,13 @@ function createFindings(app) {
     ];
     const head = html("div", { class: "hs-card-head" }, html("b", {}, ...breakable(label)), ...badges);
     const isWide = plot.frames.length > 2 || scales.views[1].titles.length > 1;
-    return html("div", { class: `hs-card${isWide ? " hs-wide" : ""}` }, head, html("p", {}, sentence), figure);
+    return html(
+      "div",
+      { class: `hs-card${isWide ? " hs-wide" : ""}` },
+      head,
+      html("p", {}, sentence),
+      figure,
+    );
   }
 
   const section = (title, ...body) => html("div", { class: "hs-group" }, heading(title, 3), ...body);
@@ -49,7 +56,12 @@ function createFindings(app) {
     const more = html("details", {}, html("summary", {}, `${rest.length} more`), verdictList(rest));
     groups.push(section(title, verdictList(rows.slice(0, FIRST_LISTED)), rest.length ? more : ""));
   }
-  const lead = html("div", {}, heading(findings.headline, 2), html("p", { class: "hs-note" }, findings.reason));
+  const lead = html(
+    "div",
+    {},
+    heading(findings.headline, 2),
+    html("p", { class: "hs-note" }, findings.reason),
+  );
   const node = html(
     "div",
     { class: "hs-findings" },

@@ -64,7 +64,8 @@ function rawCoefficients(data, model, part, origins) {
   }
   const aliased = model.aliased[part] ?? [];
   for (const { variables, values } of aliased) split([], variables, values, false);
-  for (const { variables, unknown } of aliased) for (const i of unknown) blocks.get(variables.join()).values[i] = NaN;
+  for (const { variables, unknown } of aliased)
+    for (const i of unknown) blocks.get(variables.join()).values[i] = NaN;
   return blocks;
 }
 
@@ -87,7 +88,9 @@ function linkAt(data, terms, part, settings) {
   for (const { variables, coefficients, curve, empty } of terms) {
     const own = variables.map((j) => settings.get(j));
     if (empty.some((cell) => cell.every((k, i) => own[i].columns.indexOf(1) + 1 === k))) return NaN;
-    const centred = own.map(({ columns }, i) => columns.map((x, k) => x - data.variables[variables[i]].centre[k]));
+    const centred = own.map(({ columns }, i) =>
+      columns.map((x, k) => x - data.variables[variables[i]].centre[k]),
+    );
     const columns = curve ? [[...centred[0], ...curve.splines.at(own[0].index)]] : centred;
     eta += columns.reduce((values, each) => contract(values, each, 1), coefficients[part])[0];
   }

@@ -71,8 +71,16 @@ function drawPlot(plot, outputs, width, height, origin) {
   const isTurned = needed > width;
   const label = titled(outputs.label, outputs.bend);
   const charts = panels.map((panel) => {
-    const chart = drawPanel(panel, along, (isTurned ? turned : upright)(along, range, outputs, ...size), origin);
-    patch(chart, { role: "img", "aria-label": `${panel.title} ${outputs.label} against ${along.axis}`.trim() });
+    const chart = drawPanel(
+      panel,
+      along,
+      (isTurned ? turned : upright)(along, range, outputs, ...size),
+      origin,
+    );
+    patch(chart, {
+      role: "img",
+      "aria-label": `${panel.title} ${outputs.label} against ${along.axis}`.trim(),
+    });
     const title = panel.title && html("div", { class: "hs-panel-title" }, panel.title);
     return html("div", { style: `width:${size[0]}px` }, title, chart);
   });
@@ -102,14 +110,14 @@ function upright(along, range, { bend }, width, height) {
 // Levels whose names do not fit side by side run down the page.
 function turned(along, range, { bend }, width) {
   const height = (LINE_HEIGHT + 2) * along.names.length + 24;
-  const room = Math.min(Math.max(...along.names.map(textWidth)), 0.52 * width);
+  const room = Math.min(Math.max(...along.names.map(textWidth)), 0.46 * width);
   const u = scale(along.limits, [2, height - 22]);
   const v = scale(range, [room + 10 + (along.rug.length ? RUG : 0), width - 10]);
   const name = createAbbreviator(along.names.map((label) => ({ label })));
   const levels = along.ticks.map((value, i) => ({ value, text: name(along.names[i], [i], room + 0.01) }));
   const axes = [
     ...verticalAxis(levels, u, room + 8, v.to, NaN),
-    ...horizontalAxis(bentTicks(v, 64, bend), v, u.to, width),
+    ...horizontalAxis(bentTicks(v, Math.min(64, (v.to - v.from) / 4), bend), v, u.to, width),
   ];
   return { width, height, u, v, axes, foot: room + 8, rise: 1, point: (a, b) => [b, a] };
 }
@@ -130,7 +138,8 @@ function drawPanel({ lines }, along, { width, height, u, v, axes, foot, rise, po
   const shapes = lines.flatMap(({ fitted, band, dots }, i) => {
     const series = seriesOf(lines.length, i);
     const aside = along.count ? 0 : (i - (lines.length - 1) / 2) * Math.min(7, gap / (lines.length + 1));
-    const trace = (values) => values.map((y, k) => (Number.isFinite(y) ? point(places[k] + aside, v(y)) : null));
+    const trace = (values) =>
+      values.map((y, k) => (Number.isFinite(y) ? point(places[k] + aside, v(y)) : null));
     const [points, low, high] = [fitted, ...band].map(trace);
     const path = (d, name) => svg("path", { d, class: `${name} ${series}` });
     const interval = along.count
@@ -140,19 +149,39 @@ function drawPanel({ lines }, along, { width, height, u, v, axes, foot, rise, po
     return [
       interval ?? "",
       path(residuals.join(""), "hs-residual"),
-      Object.assign(path(polyline(points), along.count ? "hs-line" : lines.length > 1 || !along.nominal ? "hs-line hs-link" : "hs-line hs-alone"), { fitted }),
+      Object.assign(
+        path(
+          polyline(points),
+          along.count
+            ? "hs-line"
+            : lines.length > 1 || !along.nominal
+              ? "hs-line hs-link"
+              : "hs-line hs-alone",
+        ),
+        { fitted },
+      ),
       along.count ? "" : path(points.map((each) => (each ? circle(each, 3.2) : "")).join(""), "hs-mark"),
     ];
   });
   const isMarked = along.count && origin >= along.limits[0] && origin <= along.limits[1];
   const cursor = isMarked ? svg("path", { d: `M${place(origin)} ${v.to}V${foot}`, class: "hs-cursor" }) : "";
-  return svg("svg", { width, height }, ...axes, svg("path", { d: rug.join(""), class: "hs-rug" }), cursor, ...shapes);
+  return svg(
+    "svg",
+    { width, height },
+    ...axes,
+    svg("path", { d: rug.join(""), class: "hs-rug" }),
+    cursor,
+    ...shapes,
+  );
 }
 
 // The choice of the vertical axis, where the link is not the identity. Every copy shows the same choice.
 function createScaleSwitch(app) {
   const { link, views } = app.data.scales;
-  const node = html("select", { "aria-label": "Scale of the plots", onchange: () => app.rescale(+node.value) });
+  const node = html("select", {
+    "aria-label": "Scale of the plots",
+    onchange: () => app.rescale(+node.value),
+  });
   const plain = [`${link === "log" ? "Log" : "Logit"} scale`, "Plain scale"];
   const choices = views[1].titles.length > 1 ? ["Odds", "Probabilities"] : plain;
   node.hidden = link === "identity";

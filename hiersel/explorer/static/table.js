@@ -139,7 +139,9 @@ function createTable(app) {
     scrolled = body.scrollTop; // a notebook that detaches an output resets this without an event
   }
 
-  const title = data.scale ? `Coefficients, for ${titles[0] ? `the log o${odds.slice(1)}` : data.scale}` : "Coefficients";
+  const title = data.scale
+    ? `Coefficients, for ${titles[0] ? `the log o${odds.slice(1)}` : data.scale}`
+    : "Coefficients";
   return { node: panel("table", title, [classes, more], body, origin.node), draw, resize };
 }
 
@@ -206,7 +208,8 @@ function createOrigin(app) {
       "A main effect is a slope where its partners are zero. Move a zero to see what depends on it.";
     const names = moved.map((row) => app.abbreviate(row.name, row.variables, 110));
     const active = [...app.origins].map(
-      ([k, c]) => `${app.abbreviate(data.variables[k].label, [k], 140)} ${c < 0 ? "+" : "−"} ${number(Math.abs(c), 6)}`,
+      ([k, c]) =>
+        `${app.abbreviate(data.variables[k].label, [k], 140)} ${c < 0 ? "+" : "−"} ${number(Math.abs(c), 6)}`,
     );
     const changes = moved.length ? ` Moved: ${listing(names, 3)}. ${still}` : "";
     patch(verdict, {}, active.length ? `Recoded as ${active.join(", ")}.${changes}` : hint);
