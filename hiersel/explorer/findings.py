@@ -17,7 +17,7 @@ _HEADLINES = (
     ("1 interaction is in the model, untested.", "{:,} interactions are in the model, untested."),
     ("1 product in the model does not hold.", "{:,} products in the model do not hold."),
     ("The model has no interaction.",),
-    ("1 product holds, but was left out.", "{:,} products hold, but were left out."),
+    ("1 product outside the model holds.", "{:,} products outside the model hold."),
     ("1 effect is curved.", "{:,} effects are curved."),
     ("1 product was rejected.", "{:,} products were rejected."),
 )

@@ -107,7 +107,7 @@ function mount(container, data, step, onStep = () => {}) {
   );
   root.prepend(header, ...views.map(({ node }) => node));
 
-  // JupyterLab looks for this attribute on the target once the event is at the document, which the window precedes.
+  // JupyterLab looks for this attribute on the target, and hears of a key later than the window does.
   const claim = (event) =>
     root.contains(event.target) &&
     event.target.toggleAttribute("data-lm-suppress-shortcuts", isOwnKey(event));

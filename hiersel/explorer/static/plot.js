@@ -1,4 +1,4 @@
-// Drawing an effect plot. A `plot` has a frame for each variable, and lines on the scale of the linear predictors.
+// Drawing an effect plot, which has a frame for each variable and lines on the scale of the link.
 
 const PLACES = { linear: (x) => x, log: Math.log, sqrt: Math.sqrt };
 const VALUES = { linear: (u) => u, log: Math.exp, sqrt: (u) => u * u };
