@@ -18,10 +18,14 @@ def glmnet(
     data: Any,
     *,
     family: str = "gaussian",
+    power: float = 1.5,
+    ties: Literal["efron", "breslow"] = "efron",
+    theta: float | None = None,
     squares: bool = True,
     force: str | Sequence[str] | None = None,
     weights: Any = None,
     counts: Any = None,
+    groups: Any = None,
     missing: Missing = "available",
     criterion: Criterion = "cv",
     lambdas: Sequence[float] | None = None,
@@ -34,16 +38,23 @@ def glmnet(
     glmnet gets standardised columns: each number, each dummy of a factor, and the products of these once
     centred. It penalises them one by one, and a factor counts as selected if any of its dummies is.
 
+    The other parameters are those of `hiersel.lasso`.
+
     Parameters
     ----------
+    family
+        Any but "ordinal". "multinomial" is glmnet's grouped kind, and "tweedie" needs R's statmod.
+    theta
+        For "negbin", since glmnet takes θ as known. By default it is estimated at the step that BIC picks on
+        a first path.
+    groups
+        glmnet knows no groups, but its folds keep them whole.
     criterion
         "cv" is `cv.glmnet`'s ``lambda.min`` and "cv1se" its ``lambda.1se``. An information criterion
         runs no folds.
     **arguments
         Passed to `glmnet`, with ``_`` for a dot: ``alpha=0.5``, ``lambda_min_ratio=0.1``. Limits
         such as ``upper_limits=1`` are on the data's scale.
-
-    The other parameters are those of `hiersel.lasso`.
 
     Examples
     --------
@@ -63,6 +74,7 @@ def hiernet(
     family: Literal["gaussian", "binomial"] = "gaussian",
     hierarchy: Literal["weak", "strong"] = "weak",
     squares: bool = True,
+    groups: Any = None,
     missing: Missing = "available",
     criterion: Criterion = "cv",
     lambdas: Sequence[float] | None = None,
@@ -73,6 +85,8 @@ def hiernet(
     """Run R's hierNet, on a formula that crosses all its predictors, such as ``"y ~ .^2"``.
 
     hierNet has no weights, offsets, forced terms or factors of over two levels. `hiersel.convex` has.
+
+    The other parameters are those of `hiersel.convex`.
 
     Parameters
     ----------
@@ -85,8 +99,6 @@ def hiernet(
         hierNet's `lam` divided by n.
     **arguments
         Passed to `hierNet.path`, with ``_`` for a dot: ``nlam=10``, ``tol=1e-8``.
-
-    The other parameters are those of `hiersel.convex`.
 
     Examples
     --------
@@ -102,7 +114,14 @@ def hiernet(
 def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (), **given: Any) -> Request:
     """What "glmnet" or "hierNet" would be asked. Options that are not hiersel's are the package's own."""
     is_glmnet = package == "glmnet"
-    defaults = {"hierarchy": "none", "force": None, "weights": None, "counts": None}
+    defaults = {
+        "hierarchy": "none",
+        "force": None,
+        "weights": None,
+        "counts": None,
+        "power": 1.5,
+        "ties": "efron",
+    }
     defaults |= (glmnet if is_glmnet else hiernet).__kwdefaults__ or {}
     given.pop("progress", None)  # the packages report none
     options = {name: given.pop(name, default) for name, default in defaults.items()}
@@ -117,7 +136,9 @@ def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (
     notes: tuple[str, ...] = ()
     if sample.specification.graph.n_products and arguments.keys() & peers.LIMITS:
         notes = ("The limit on a main effect holds for its slope at the means of its partners.",)
-    if not is_glmnet:
+    if is_glmnet:
+        peers.check_for_glmnet(sample, options["theta"])
+    else:
         peers.check_for_hiernet(sample)
         if options["family"] == "binomial":
             options["loss"] = "error rate"
@@ -125,7 +146,7 @@ def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (
                 options["hierarchy"] == "strong"
             )
     version = session.require(package)
-    solver = peers.glmnet_path if is_glmnet else peers.hiernet_path
+    solver: Any = partial(peers.glmnet_path, theta=options["theta"]) if is_glmnet else peers.hiernet_path
     return Request(
         sample,
         package,

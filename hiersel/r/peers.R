@@ -32,10 +32,27 @@ call_with <- function(fun, arguments, takes = fun) {
   do.call(fun, sapply(names(arguments), as.name), envir = list2env(arguments))
 }
 
-run_glmnet <- function(x, y, family, folds, options) {
+# `parameter` is the negative binomial's theta, or Tweedie's power.
+glmnet_model <- function(y, family, strata, ties, parameter) {
+  switch(family,
+    binomial = list(y = y, family = family),
+    multinomial = list(y = y, family = family, type.multinomial = "grouped"),
+    cox = {
+      y <- do.call(survival::Surv, unname(split(y, col(y))))
+      list(y = if (is.null(strata)) y else glmnet::stratifySurv(y, as.vector(strata)), family = family, cox.ties = ties)
+    },
+    list(y = as.vector(y), family = switch(family,
+      gamma = stats::Gamma(link = "log"),
+      negbin = MASS::negative.binomial(parameter),
+      tweedie = statmod::tweedie(var.power = parameter, link.power = 0),
+      family
+    ))
+  )
+}
+
+run_glmnet <- function(x, folds, options, ...) {
   quietly("glmnet", {
-    y <- switch(family, cox = survival::Surv(y[, 1], y[, 2]), binomial = y, as.vector(y))
-    arguments <- c(list(x = x, y = y, family = family, standardize = FALSE), options)
+    arguments <- c(list(x = x, standardize = FALSE), glmnet_model(...), options)
     if (is.null(folds)) {
       tuning <- NULL
       path <- call_with(glmnet::glmnet, arguments)
@@ -44,10 +61,12 @@ run_glmnet <- function(x, y, family, folds, options) {
       path <- tuning$glmnet.fit
     }
     scored <- match(path$lambda, tuning$lambda)
-    # The coefficients are a compressed sparse matrix with a column for each lambda.
+    # The coefficients are a compressed sparse matrix with a column for each lambda, one class below another.
+    beta <- if (is.list(path$beta)) do.call(rbind, unname(path$beta)) else path$beta
+    beta <- methods::as(methods::as(beta, "CsparseMatrix"), "generalMatrix")
     list(
       lambdas = path$lambda, intercepts = as.numeric(path$a0),
-      starts = path$beta@p, columns = path$beta@i, values = path$beta@x,
+      starts = beta@p, columns = beta@i, values = beta@x,
       loss = as.numeric(tuning$cvm[scored]), error_of_loss = as.numeric(tuning$cvsd[scored])
     )
   })

@@ -3,7 +3,9 @@
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,8 @@ from hiersel.arrays import Floats, Ints
 from hiersel.columns.design import Design
 from hiersel.data.sample import Sample
 from hiersel.errors import HierselError, counted
+from hiersel.families import Family
+from hiersel.families.classes import contrasts
 from hiersel.r import session
 from hiersel.search.problem import Problem, Step, Trace, Validation
 from hiersel.terms.marginality import Term, in_order
@@ -26,9 +30,11 @@ SET_BY_THE_BRIDGE = {
     **dict.fromkeys(["nfolds", "foldid"], "Use folds=."),
     **dict.fromkeys(["standardize", "intercept", "relax", "stand.main", "stand.int"], "Leave it out."),
     **{"type.measure": "Leave it out.", "penalty.factor": "Use force=."},
+    **{"cox.ties": "Use ties=.", "type.multinomial": "Leave it out."},
     **{"strong": "Use hierarchy=.", "diagonal": "Use squares=."},
 }
 
+GLMNET_FAMILIES = ("gaussian", "binomial", "poisson", "gamma", "tweedie", "negbin", "multinomial", "cox")
 LIMITS = ("lower.limits", "upper.limits")
 
 Answer = dict[str, Any]
@@ -50,7 +56,7 @@ def _step(
     """The step with these coefficients for the columns `X`. `rank` counts the package's that are not zero."""
     family = problem.family
     intercept -= family.origin
-    deviance = family.deviance(eta := coefs @ X + intercept)
+    deviance = family.deviance(eta := family.linear(coefs, X) + intercept)
     return Step.of(
         *(family, terms, coefs, intercept, deviance),
         rank=rank,
@@ -58,6 +64,7 @@ def _step(
         lam=lam,
         dispersion=family.dispersion(deviance, eta, rank),
         refitted=False,
+        ancillary=family.ancillary(eta),
     )
 
 
@@ -112,10 +119,39 @@ def _limits(design: Design, terms: Sequence[Term], arguments: Answer) -> Answer:
     return {name: values * spreads for name, values in limits.items()}
 
 
+def check_for_glmnet(sample: Sample, theta: Any) -> None:
+    """Refuse what glmnet has no way to take."""
+    if (family := sample.family.name) not in GLMNET_FAMILIES:
+        raise HierselError(f"glmnet has no family={family!r}. Use hiersel.lasso with hierarchy='none'.")
+    if theta is not None and not (
+        family == "negbin" and isinstance(theta, Real) and 0 < float(theta) < np.inf
+    ):
+        raise HierselError("theta is a positive number, for family='negbin'. Correct it, or leave it out.")
+
+
+def _glmnet_response(family: Family) -> Answer:
+    response = family.response
+    y: Any = response.y
+    if family.name == "binomial":
+        y = np.column_stack([1 - y, y])
+    elif family.has_parts:
+        y = np.eye(family.predictors + 1)[y.astype(np.intp)]
+    elif response.time is not None:
+        y = np.column_stack([each for each in (response.entry, response.time, y) if each is not None])
+    return {"y": y, "family": family.name, "strata": response.strata, "ties": response.ties}
+
+
 def glmnet_path(
-    problem: Problem, lambdas: Sequence[float] | None, arguments: Answer, folds: Ints | None = None
+    problem: Problem,
+    lambdas: Sequence[float] | None,
+    arguments: Answer,
+    theta: float | None = None,
+    folds: Ints | None = None,
 ) -> Trace:
-    design, response, family = problem.design, problem.family.response, problem.family.name
+    design, family, response = problem.design, problem.family, problem.family.response
+    if family.name == "negbin" and theta is None:
+        first = glmnet_path(problem, None, arguments, family.ancillary(np.full(design.n, family.start()))[0])
+        theta = min(first.steps, key=lambda step: step.scores["bic"]).ancillary[0]
     terms = in_order(problem.forced.union(problem.graph.terms()))
     if design.columns.has_blocks:
         ranks = design.columns.ranks.tolist()
@@ -135,27 +171,24 @@ def glmnet_path(
     options = {"penalty.factor": penalised, "weights": response.prior_weights}
     options |= {"offset": response.offset} if response.offset.any() else {}
     options |= {} if lambdas is None else {"lambda": _falling(lambdas) / stretch}
-    y = response.y
-    if family == "binomial":
-        y = np.column_stack([1 - y, y])
-    elif response.time is not None:
-        y, arguments = np.column_stack([response.time, y]), {"cox.ties": "efron"} | arguments
     options |= arguments | _limits(design, terms, arguments)
-    answer = session.call(
-        session.PEERS, "run_glmnet", x=sent.T, y=y, family=family, folds=folds, options=options
-    )
+    given = {"x": sent.T, "parameter": theta or response.power, "folds": folds, "options": options}
+    answer = session.call(session.PEERS, "run_glmnet", **given, **_glmnet_response(family))
 
+    # glmnet has a coefficient for every class, and hiersel one for each contrast of the classes.
+    to_predictors = contrasts(family.predictors + 1) if family.has_parts else np.eye(1)
     steps, ends = [], answer["starts"].astype(np.intp)
     reached = answer["lambdas"][np.isfinite(answer["lambdas"])] * stretch  # if it reaches none, it says Inf
     for k, lam in enumerate((reached if lambdas is None else _falling(lambdas)[: len(reached)]).tolist()):
-        beta, own = np.zeros(len(sent)), slice(ends[k], ends[k + 1])
-        beta[answer["columns"][own].astype(np.intp)] = answer["values"][own]
-        chosen = np.unique(sender[(beta != 0) | (penalised == 0)])
-        rows, coefs = np.isin(owner, chosen), beta if coding is None else beta @ coding
-        intercept = float(answer["intercepts"][k]) if problem.family.has_intercept else 0.0
-        rank = int(np.count_nonzero(beta))
-        steps.append(_step(problem, [terms[i] for i in chosen], coefs[rows], intercept, X[rows], lam, rank))
-    return _traced(steps, answer, folds, lambdas)
+        beta, own = np.zeros((len(to_predictors), len(sent))), slice(ends[k], ends[k + 1])
+        beta.flat[answer["columns"][own].astype(np.intp)] = answer["values"][own]
+        chosen = np.unique(sender[(is_in := beta.any(axis=0)) | (penalised == 0)])
+        rows, coefs = np.isin(owner, chosen), (beta if coding is None else beta @ coding).T @ to_predictors
+        intercept = float(answer["intercepts"][k]) if family.has_intercept else 0.0
+        kept, rank = [terms[i] for i in chosen], int(is_in.sum()) * family.predictors
+        steps.append(_step(problem, kept, coefs[rows].ravel(), intercept, X[rows], lam, rank))
+    found = _traced(steps, answer, folds, lambdas)
+    return found if theta is None else replace(found, notes=(f"glmnet took theta to be {theta:.5g}.",))
 
 
 def check_for_hiernet(sample: Sample) -> None:

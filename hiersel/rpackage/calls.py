@@ -15,25 +15,32 @@ from hiersel import selection, simulate
 from hiersel.diagnostics.graph import term_graph
 from hiersel.errors import HierselError, HierselWarning
 from hiersel.fit import Fit
-from hiersel.model import saving
-from hiersel.model.effects import effects
-from hiersel.model.formulas import r_coefficients
+from hiersel.formula.syntax import columns_of
+from hiersel.model import contrasts
+from hiersel.model.printout import Summary
 from hiersel.pipeline.restoring import with_rows
+from hiersel.prediction import saving, shrunken
+from hiersel.prediction.predictor import Predictor
 from hiersel.r import calls, session
 from hiersel.resampling.comparison import compare
+from hiersel.resampling.findings import Inference
 from hiersel.resampling.inference import infer
+from hiersel.resampling.modifiers import modifiers
 from hiersel.resampling.stability import stability
+from hiersel.rpackage import coefficients, reports
 from hiersel.rpackage.convert import Speller, read_data, read_option
 from hiersel.rpackage.penalty import at_lambda
+from hiersel.rpackage.replays import Replays
+from hiersel.terms.marginality import variables_in
 
 Values = dict[str, Any]
 
 _ANALYSES: dict[str, Callable[..., Any]] = {
     "infer": infer,
+    "modifiers": modifiers,
     "stability": stability,
     "check_two_stage": selection.check_two_stage,
 }
-_FOR_PRINTING = ("facts", "notes", "models")
 
 
 def connect(run_script: Callable[[str, str, Values], Values]) -> None:
@@ -83,45 +90,46 @@ class Calls:
     def fit(self, method: str, formula: str, data: Any, options: Values) -> Values:
         if method in ("glmnet", "hierNet"):
             return self.describe(selection.run(calls.request(method, formula, data, **options)))
+        if method == "shrink":
+            return self.describe(shrunken.run(shrunken.request(formula, data, **options)))
         return self.describe(selection.run(selection.request(method, formula, data, **options)))
 
-    def describe(self, fit: Fit) -> Values:
+    def describe(self, fit: Predictor) -> Values:
         """All that the R object holds. `saved` is a saved file's text, and `formula` has Python's names."""
-        training = fit.path.rows("This")
-        rows, link = training.sample.table.rows, fit.predict(type="link").to_numpy()
-        return {
+        sample, coding = fit.path.rows("This").sample, fit.path.coding
+        used = [*(coding.variables[j] for j in variables_in(fit.record.terms)), *coding.offsets]
+        clusters = sample.specification.specials.get("cluster")
+        found = {
             "handle": fit,
-            "saved": saving.dumps(fit.path, fit.step, fit.criterion),
-            "formula": fit.formula,
+            "saved": fit.dumps(),
             "terms": list(map(self.spell.name, fit.terms)),
-            "rows": np.arange(len(link)) + 1.0 if rows is None else rows + 1.0,
-            "link": link,
-            "fitted": fit.path.family.mean(link),
+            "needed": list(dict.fromkeys(name for each in used for name in columns_of(each.source))),
+            "strata": list(columns_of(coding.strata.source)) if coding.strata else [],
+            "cluster": list(columns_of(clusters)) if clusters else [],
+            "rows": sample.table.places + 1.0,
+            "link": fit.predict(type="link").to_numpy(),
+            "fitted": fit.fittedvalues.to_numpy(),
             "residuals": fit.resid.to_numpy(),
-            "y": training.sample.response.y,
-            "weights": training.sample.response.prior_weights,
+            "y": sample.response.y,
+            "weights": sample.response.prior_weights,
+            "offset": sample.response.offset if sample.offsets else None,
+            "classes": [self.spell.cell(str(each)) for each in fit.path.metadata.classes or ()],
+            "ancillary": fit.ancillary.to_numpy(),
             "n": fit.path.metadata.n,
             "is_refitted": fit.record.refitted,
             "is_separated": bool(fit.record.separated),
             "glance": self.spell.table(fit.glance()),
-            "path": self.spell.table(fit.path.table),
         }
+        if isinstance(fit, Fit):
+            return found | {"formula": fit.formula, "path": self.spell.table(fit.path.table)}
+        return found | {"tidy": self.spell.table(fit.tidy())}
 
-    def coefficients(self, fit: Fit, contrasts: Values) -> list[Any]:
-        """The intercept, and the coefficients of each term of `fit.formula` under R's `contrasts`.
+    def coefficients(self, fit: Fit, contrasts: Values) -> list[Values]:
+        return coefficients.under_contrasts(fit, contrasts or {})
 
-        Those have the `levels` of each factor or logical column, and a `matrix` with a row for each.
-        """
-        coding, bases = fit.path.coding, dict(fit.path.coding.bases)
-        for j, variable in coding.variables.items():
-            if own := (contrasts or {}).get(str(variable.source)):
-                order = [own["levels"].index(str(level)) for level in variable.levels or ("FALSE", "TRUE")]
-                bases[j,] = coding.bases[j,].recoded(own["matrix"][order])
-        return [r_coefficients(fit.model, replace(coding, bases=bases))]
-
-    def restore(self, saved: str, data: Any) -> Fit:
+    def restore(self, saved: str, data: Any) -> Predictor:
         with warnings.catch_warnings(action="ignore", category=HierselWarning):  # the fit gave them
-            return with_rows(Fit(*saving.loads(saved)), data, {})
+            return with_rows(saving.loads(saved, None, Fit), data, {})
 
     def at(self, fit: Fit, options: Values) -> Values:
         if "s" in options:
@@ -130,82 +138,59 @@ class Calls:
             fit.at(options["step"]) if "step" in options else fit.select(options["criterion"])
         )
 
-    def predict(self, fit: Fit, data: Any, options: Values) -> Any:
+    def predict(self, fit: Predictor, data: Any, options: Values) -> Any:
         return fit.predict(data, **options).to_numpy()
 
-    def summary(self, fit: Fit, estimates: Values) -> Values:
-        return {"text": self.spell.text(self._as_written(fit).summary())}
-
-    def _as_written(self, fit: Fit) -> Fit:
-        """A long formula is cut short for display, and could not be respelt after that."""
-        metadata = fit.path.metadata
-        written = replace(metadata, formula=self.spell.spelling.get(metadata.formula, metadata.formula))
-        return replace(fit, path=replace(fit.path, metadata=written))
+    def summary(self, fit: Fit, estimates: Values | None) -> Values:
+        """`estimates` are R's own coefficients, if the model has any."""
+        first, *others = map(self.spell.section, fit.summary().sections)
+        parts = [coefficients.with_estimates(first, fit, estimates) if estimates else first, *others]
+        return {"text": str(Summary.of(*parts)), "sections": [part._asdict() for part in parts]}
 
     def page(self, fit: Fit, file: str, frequencies: Values | None, options: Values) -> None:
         if frequencies is not None:
             table = pd.DataFrame({"frequency": pd.Series(frequencies or {}, dtype=float)})
             options["stability"] = SimpleNamespace(table=table)
-        path = self._as_written(fit).to_html(file, **options)
+        written = replace(fit.path, metadata=replace(fit.path.metadata, formula=self.spell.formula))
+        path = replace(fit, path=written).to_html(file, **options)
         path.write_text(self.spell.page(path.read_text(encoding="utf-8")), encoding="utf-8")
 
     def drawing(self, fit: Fit) -> Values:
-        """What the path, the criterion and the graph are drawn from. `sizes` is (steps, terms)."""
-        from hiersel.explorer.payload import payload
+        return reports.drawing(fit, self.spell)
 
-        data = payload(fit)
-        sizes = np.zeros((len(data["steps"]), len(data["terms"])))
-        for k, step in enumerate(data["steps"]):
-            sizes[k, step["terms"]] = step["sizes"]
-        criterion = data["criterion"]
-        return {
-            "sizes": sizes,
-            "terms": [term | {"label": self.spell.name(term["label"])} for term in data["terms"]],
-            "variables": self.spell.table(pd.DataFrame(data["variables"], columns=["label", "angle"])),
-            "criterion": criterion["name"],
-            "values": np.array(criterion["values"], dtype=float),
-            "errors": np.array(criterion["errors"] or [], dtype=float),
-        }
+    def panels(self, fit: Predictor | Inference, options: Values) -> list[Values]:
+        return reports.panels(fit, self.spell, options)
 
-    def effects(self, fit: Fit, options: Values) -> list[Values]:
-        response = self.spell.name(
-            fit.path.family.axis(fit.path.metadata.response, fit.path.metadata.classes)
-        )
-        return [
-            vars(each) | {"response": response}
-            for each in effects(fit.model, spell=self.spell.name, **options)
-        ]
+    def effects(self, fit: Any, replays: Values | None, data: Any, options: Values) -> Values:
+        """Of a fit or an inference. `replays` lets R compute its own calls again."""
+        if not replays:
+            table = fit.effects(data=data, **options)
+        elif isinstance(fit, Inference):
+            table = replace(fit, _fits=Replays(**replays).of_inference(fit._fits)).effects(
+                data=data, **options
+            )
+        else:
+            model, sample = Replays(**replays).of_fit(fit)
+            table = contrasts.effects(model, sample, data=data, classes=fit.path.metadata.classes, **options)
+        return self.spell.table(table)
+
+    def shares(self, fit: shrunken.Shrunken) -> Values:
+        return self.spell.table(fit.importance().to_frame())
 
     def diagnose(self, fit: Fit, name: str, options: Values) -> Values:
         """One of the fit's diagnostics."""
-        return self._report(getattr(fit, name)(**options))
+        return reports.report(getattr(fit, name)(**options), self.spell)
 
     def analyse(self, name: str, formula: str, data: Any, options: Values) -> Values:
-        """One of the calls that take a formula and return a report."""
-        return self._report(_ANALYSES[name](formula, data, **options))
-
-    def _report(self, result: Any) -> Values:
-        """Its printed text, its tables, and its other plain values."""
-        tables = {}
-        report: Values = {"text": self.spell.text(repr(result))}
-        names = ["table"] if isinstance(result, pd.DataFrame | pd.Series) else dir(result)
-        for name in (name for name in names if name[0] != "_" and name not in _FOR_PRINTING):
-            value = getattr(result, name)
-            if isinstance(value, pd.DataFrame):
-                tables[name] = self.spell.table(value)
-            elif isinstance(value, bool | np.bool_):
-                report[name] = bool(value)
-            elif isinstance(value, list | pd.Index):
-                report[name] = [self.spell.name(str(each)) for each in value]
-        if "frequency" in result.table:  # under Python's own labels, for the explorer
-            report["frequencies"] = result.table["frequency"].to_dict()
-        return report | {"tables": tables}
+        """One of the calls that take a formula and return a report. R asks more of an inference later."""
+        result = _ANALYSES[name](formula, data, **options)
+        return reports.report(result, self.spell) | ({"handle": result} if name == "infer" else {})
 
     def compare(self, formula: str, data: Any, options: Values) -> Values:
         comparison = compare(formula, data, **options)
         fits = {method: self.describe(fit) for method, fit in comparison.fits.items()}
         unavailable = {method: self.spell.text(why) for method, why in comparison.unavailable.items()}
-        return self._report(comparison) | {"fits": fits, "unavailable": unavailable}
+        return reports.report(comparison, self.spell) | {"fits": fits, "unavailable": unavailable}
 
     def term_graph(self, formula: str, data: Any, squares: bool, ask: str, options: Values) -> Any:
         """An attribute of the graph, or what one of its methods returns."""

@@ -2,6 +2,7 @@
 
 import json
 import re
+import textwrap
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
@@ -22,6 +23,13 @@ _ADVICE = {
     "fit.evidence()": "evidence(fit)",
     "fit.plot('effect', term=...)": 'plot(fit, "effect", term = ...)',
     "fit.missed()": "missed(fit)",
+    "hiersel.forward": 'method = "forward"',
+    "hiersel.shrink": 'method = "shrink"',
+    " or an ordered pandas.Categorical": "",
+    " .coefficients": " $coefficients",
+    " .subgroups and .plot()": " $subgroups and plot()",
+    " .table": " $table",
+    " .variables": " $variables",
     "=True": " = TRUE",
     "=False": " = FALSE",
     "True, False": "TRUE, FALSE",
@@ -87,6 +95,12 @@ class Speller:
     def __init__(self, spelling: Mapping[str, str]) -> None:
         self.spelling = dict(spelling)
 
+    @property
+    def formula(self) -> str:
+        """As the user wrote it. Python's is cut short if it is long, and could not be respelt after that."""
+        written = next(new for old, new in reversed(self.spelling.items()) if " ~ " in old)
+        return textwrap.shorten(written[:1000], 160, placeholder=" ...")
+
     def name(self, text: str) -> str:
         """A term or a coefficient, with levels and columns joined on as `lm` joins them."""
         text = _replace(text, self.spelling)
@@ -97,7 +111,7 @@ class Speller:
         """A message or a report. A cell of a table keeps its width."""
 
         def cell(match: re.Match[str]) -> str:
-            spelt = match[0].upper() if match[0] in ("True", "False") else self.name(match[0])
+            spelt = self.cell(match[0])
             is_in_table = "  " in match.string[match.end() :].partition("\n")[0]
             return spelt.ljust(len(match[0]) * is_in_table)
 
@@ -105,15 +119,16 @@ class Speller:
         phrases = {old: new for old, new in self.spelling.items() if not re.fullmatch(_QUOTED_NAME, old)}
         return _CELL.sub(cell, _replace(text, _ADVICE | phrases))
 
+    def cell(self, text: str) -> str:
+        """A name, a value, or a contrast of two values."""
+        return text.upper() if re.fullmatch("(True|False)( [-/] (True|False))?", text) else self.name(text)
+
     def section(self, section: Section) -> Section:
         title, facts, rows, notes = section
         return Section(
             self.text(title),
-            [(name, self.text(text)) for name, text in facts],
-            [
-                [cell.upper() if cell in ("True", "False") else self.name(cell) for cell in row]
-                for row in rows
-            ],
+            [(name, self.formula if name == "Formula" else self.text(text)) for name, text in facts],
+            [list(map(self.cell, row)) for row in rows],
             list(map(self.text, notes)),
         )
 
@@ -140,7 +155,7 @@ class Speller:
             cell = [f"{key} = {value}" for key, value in cell.items()]
         if isinstance(cell, list | tuple):
             cell = ", ".join(map(str, cell))
-        return None if pd.isna(cell) else self.name(str(cell))
+        return None if pd.isna(cell) else self.cell(str(cell))
 
 
 def _replace(text: str, words: Mapping[str, str]) -> str:

@@ -52,7 +52,7 @@ def _between(path: Path, above: int, below: int, share: float) -> Step:
     intercept, training = _mix(first.intercept, second.intercept, share), path.rows("s")
     model = replace(path.model(above), terms=terms, coefs=coefs, intercept=intercept)
     family = training.sample.family
-    deviance = family.deviance(model.link(training.standard, len(training.sample)) - family.origin)
+    deviance = family.deviance(eta := model.link(training.standard, len(training.sample)) - family.origin)
     return replace(
         second,
         terms=terms,
@@ -64,4 +64,5 @@ def _between(path: Path, above: int, below: int, share: float) -> Step:
         scores={name: _mix(value, second.scores[name], share) for name, value in first.scores.items()},
         lam=_mix(first.lam, second.lam, share),
         eligible=False,
+        ancillary=family.ancillary(eta),
     )

@@ -2,6 +2,7 @@
 
 as_lm <- function(fit) {
   check_fit(fit)
+  check_selected(fit, "formula to refit")
   fit <- up_to_date(fit)
   if (length(fit$inner$model$imputations)) {
     refuse("This fit pools imputations, and an lm has one data set. Fit formula(fit) to each, and use mice::pool().")
@@ -9,7 +10,7 @@ as_lm <- function(fit) {
   if (!is.null(why <- unlike_lm(fit))) caution(why, ", and as_lm() gives the plain fit of the same terms, which differs.")
   model <- refitted(fit, if (is.null(why)) replace(fit$coefficients, is.na(fit$coefficients), 0))
   # Starting values would not suit update().
-  model$call[c("start", "init.theta", "Wts")] <- NULL
+  model$call[c("start", "Wts")] <- NULL
   model$terms <- with_predvars(model$terms, fit$inner$model)
   if (!is.null(model[["model"]])) attr(model$model, "terms") <- model$terms
   if (is.null(why)) check_refit(fit, model)
@@ -20,7 +21,7 @@ unlike_lm <- function(fit) {
   if (!fit$inner$is_refitted) {
     "The coefficients of this fit are shrunk by its penalty"
   } else if (fit$inner$is_separated) {
-    "The outcome is separated, so the coefficients of this fit are Firth's"
+    "The outcome is separated, so the coefficients of this fit are held back from infinity"
   }
 }
 
@@ -34,15 +35,28 @@ refitted <- function(fit, start) {
       # lm() takes a product of dates for an alias of its parents.
       if (anyNA(model$coefficients[!is.na(fit$coefficients)])) run(quote(stats::lm), tol = 1e-12) else model
     },
-    cox = run(quote(survival::coxph), ties = fit$inner$model$options$ties, model = TRUE),
+    cox = run(
+      quote(survival::coxph),
+      ties = fit$inner$model$options$ties, cluster = if (length(group_column(fit))) quote(`(groups)`), model = TRUE
+    ),
+    negbin = run(quote(MASS::glm.nb), start = start, init.theta = fit$theta),
+    ordinal = run(quote(MASS::polr), start = if (!is.null(start) && !anyNA(fit$coefficients)) c(start, fit$zeta), Hess = TRUE),
+    multinomial = {
+      # nnet has a weight for each class and column, and one more for each class, which is held at zero.
+      weights <- if (!is.null(start)) c(rbind(0, t(if (nrow(start) > 1) rbind(0, start) else start)))
+      size <- (ncol(fit$coefficients) + 1) * length(fit$lev)
+      run(quote(nnet::multinom), Wts = weights, Hess = TRUE, model = TRUE, trace = FALSE, maxit = 1000, MaxNWts = if (size > 1000) size)
+    },
     run(quote(stats::glm), family = family, start = start)
   )
 }
 
 check_refit <- function(fit, model) {
-  link <- drop(model$linear.predictors %||% model$fitted.values)
-  own <- fit$linear.predictors[match(refit_rows(fit), fit$inner$rows)]
-  if (length(link) != length(own) || diff(range(link - own)) > 1e-4 * (1 + diff(range(own)))) {
+  part <- if (fit$family %in% c("gaussian", class_families)) "fitted.values" else "linear.predictors"
+  theirs <- as.matrix(model[[part]])
+  own <- as.matrix(fit[[part]])[match(refit_rows(fit), fit$inner$rows), , drop = FALSE]
+  # Of two classes, multinom() has the probability of the second.
+  if (nrow(theirs) != nrow(own) || diff(range(theirs - own[, ncol(own) - ncol(theirs) + seq_len(ncol(theirs))])) > 1e-4 * (1 + diff(range(own)))) {
     caution(
       "R's own fit differs from hiersel's. A function or a variable that the formula uses may have changed since, ",
       "or R's iterations may not have converged."
@@ -56,6 +70,8 @@ refit_rows <- function(fit, repeats = TRUE) {
   if (repeats && length(counts) && is_repeated(fit)) rep(fit$inner$rows, counts) else fit$inner$rows
 }
 
+group_column <- function(fit) c(intersect("(groups)", names(fit$inner$model$frame)), fit$inner$cluster)
+
 is_repeated <- function(fit) !r_family(fit) %in% c("binomial", "poisson", "negbin", class_families)
 
 # The call of one of R's fitting functions. Its data travels inside it, so that it can be evaluated anywhere.
@@ -63,9 +79,10 @@ refit_call <- function(fit, fitter, ..., repeats = TRUE) {
   model <- fit$inner$model
   formula <- formula.hiersel(fit)
   rows <- refit_rows(fit, repeats)
-  frame <- without_unused(columns_of(model, union(names(model$frame), needed(fit)))[rows, , drop = FALSE])
+  frame <- without_unused(columns_of(model, union(names(model$frame), c(needed(fit), fit$inner$strata)))[rows, , drop = FALSE])
+  if (length(group_column(fit))) frame[["(groups)"]] <- columns_of(model, group_column(fit))[rows, ]
   store <- new.env(parent = emptyenv())
-  names <- intersect(c(needed(fit), column_name(model$offered[[2]])), names(model$calls))
+  names <- intersect(c(needed(fit), fit$inner$strata, column_name(model$offered[[2]])), names(model$calls))
   subset <- NULL
   if (is.null(model$inputs)) {
     # The first release kept only the values of the calls.
@@ -126,11 +143,12 @@ for_tool <- function(fit, is_quiet = FALSE) {
   if (!inherits(fit, "hiersel")) {
     return(fit)
   }
+  check_selected(fit, "standard errors")
   if (!is.null(why <- unlike_lm(up_to_date(fit)))) {
     refuse(why, ", so R's standard errors and tests do not apply. as_lm(fit) gives the plain fit of the same terms.")
   }
   if (!is_quiet) {
-    groups <- if ("(groups)" %in% names(fit$inner$model$frame) && fit$family != "cox") " and the groups"
+    groups <- if (length(group_column(fit)) && fit$family != "cox") " and the groups"
     caution("These standard errors and tests ignore the selection", groups, ". infer() gives valid ones, and as_lm(fit) these in silence.")
   }
   as_lm(fit)

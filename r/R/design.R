@@ -23,14 +23,14 @@ with_r_levels <- function(node, frame) {
 }
 
 formula.hiersel <- function(x, ...) {
+  check_selected(x, "formula to refit")
   model <- x$inner$model
   right <- replace_names(x$inner$selected[[3]], model$calls)
   left <- model$offered[[2]]
   # glm() reads a factor or a logical as it is, but not two labels as text or numbers such as 1 and 2.
   response <- model$frame[[column_name(left)]]
-  if (!is.factor(response) && x$family %in% class_families) {
-    left <- call("factor", left)
-  } else if (called(x$inner$selected[[2]]) == "I" && !is.logical(response) && !is.factor(response)) {
+  is_coded <- x$family %in% class_families || (called(x$inner$selected[[2]]) == "I" && !is.logical(response))
+  if (is_coded && !is.factor(response)) {
     left <- replace_names(x$inner$selected[[2]], model$calls)
   }
   stats::as.formula(call("~", left, right), with_survival(model$scope, x$family))
@@ -56,10 +56,10 @@ with_predvars <- function(terms, model) {
 }
 
 # The model frame of the predictors, from columns that are already computed. Its names are those of lm().
-predictor_frame <- function(fit, columns = NULL) {
+predictor_frame <- function(fit) {
   model <- fit$inner$model
-  columns <- columns %||% columns_of(model, needed(fit))[fit$inner$rows, , drop = FALSE]
-  parts <- Filter(function(part) !called(part) %in% c("strata", "cluster"), summands(fit$inner$selected[[3]])$parts)
+  columns <- columns_of(model, needed(fit))[fit$inner$rows, , drop = FALSE]
+  parts <- Filter(function(part) called(part) != "strata", summands(fit$inner$selected[[3]])$parts)
   right <- Reduce(function(a, b) call("+", a, b), parts, 1)
   terms_of <- function(side) stats::terms(stats::as.formula(call("~", side), asNamespace("hiersel")))
   terms <- terms_of(replace_names(right, model$calls))
@@ -72,6 +72,7 @@ has_intercept <- function(fit) !fit$family %in% c("cox", "ordinal")
 
 model.matrix.hiersel <- function(object, data = NULL, ...) {
   check_no_dots(...)
+  check_selected(object, "model matrix")
   frame <- predictor_frame(object)
   design <- stats::model.matrix(attr(frame, "terms"), frame)
   if (!is.null(data)) {
@@ -91,22 +92,29 @@ model.frame.hiersel <- function(formula, ...) {
   eval(refit_call(formula, quote(stats::model.frame), drop.unused.levels = TRUE, repeats = FALSE))
 }
 
-# The coefficients of `design`, with a column for each linear predictor and the intercept first.
-# Python multiplies them out under R's contrasts.
+# The `estimates` for `design`, with the intercept first and a column for each linear predictor; those `at_means`
+# of their partners; and whether each `depends` on the coding. Python multiplies them out under R's contrasts.
 in_r_coding <- function(fit, found, frame, design) {
   sources <- vapply(as.list(attr(attr(frame, "terms"), "predvars"))[-1], column_name, "")
   is_factor <- names(frame) %in% names(attr(design, "contrasts"))
   contrasts <- stats::setNames(Map(contrasts_of, frame[is_factor], names(frame)[is_factor]), sources[is_factor])
   # lm() puts the terms of one order together.
   places <- order(c(0, attr(attr(frame, "terms"), "written")))
-  parts <- lapply(ask_fit(fit, "coefficients", contrasts = contrasts), function(each) unlist(each[places]))
-  coefficients <- matrix(unlist(parts), ncol = length(parts))
-  if (nrow(coefficients) == ncol(design) && found$is_refitted && fit$inner$glance$df / length(parts) + 1 < ncol(design)) {
-    coefficients <- qr.coef(qr(design, tol = 1e-10), design %*% coefficients) # NA where aliased
+  parts <- ask_fit(fit, "coefficients", contrasts = contrasts)
+  gather <- function(name) matrix(unlist(lapply(parts, function(part) part[[name]][places])), ncol = length(parts))
+  estimates <- unaliased <- gather("estimates")
+  if (nrow(estimates) == ncol(design) && found$is_refitted && fit$inner$glance$df / length(parts) + 1 < ncol(design)) {
+    estimates <- qr.coef(qr(design, tol = 1e-10), design %*% estimates) # NA where aliased
   }
-  check_same_model(design, coefficients, found$link - (stats::model.offset(frame) %||% 0))
-  `rownames<-`(coefficients, colnames(design))
+  check_same_model(design, estimates, found$link - (stats::model.offset(frame) %||% 0))
+  rownames(estimates) <- colnames(design)
+  at_means <- gather("at_means")
+  is_curve <- grepl(curve_pattern, as_utf8(colnames(design)))
+  depends <- abs(at_means - unaliased) > 1e-9 * abs(unaliased) & row(at_means) > 1 & !is_curve & !is.na(estimates)
+  list(estimates = estimates, at_means = ifelse(depends, at_means, estimates), depends = depends)
 }
+
+curve_pattern <- "^splines::ns\\((.*), knots = .*\\)\\[, -1, drop = FALSE\\]([0-9]*)$"
 
 # R builds the columns and Python the coefficients. Together they must give the linear predictor that was fitted.
 check_same_model <- function(design, coefficients, link) {

@@ -23,10 +23,11 @@ prepare <- function(formula, data, extras, na.action, options, env, wide = NULL)
   extras$offset <- NULL
   right <- translate(formula[[3]])
   forced <- translate(if (length(options$force)) as_terms(options$force) else 1)
+  treated <- translate(options$treatment %||% 1)
   is_open <- right$is_open || forced$is_open
   if (is.null(data) && is_open) refuse("The dot and ranges stand for columns of the data. Pass the data.")
-  named <- setdiff(c(right$names, forced$names), colnames(wide))
-  calls <- c(right$calls, forced$calls)
+  named <- setdiff(c(right$names, forced$names, treated$names), colnames(wide))
+  calls <- c(right$calls, forced$calls, treated$calls)
   response <- formula[[2]]
   if (is.name(response)) named <- union(as.character(response), named) else calls[[one_line(response)]] <- response
   calls <- calls[!duplicated(names(calls))]
@@ -47,7 +48,8 @@ prepare <- function(formula, data, extras, na.action, options, env, wide = NULL)
 
   per_row <- lapply(extras, compute, data, env)
   per_row$folds <- if (length(options$folds) > 1 || is.character(options$folds)) options$folds
-  not_in_dot <- c(names(calls), all.vars(response), right$in_offsets, names(outside))
+  not_in_dot <- c(names(calls), all.vars(response), right$in_offsets, names(outside), all.vars(options$treatment))
+  if (!is.null(options$treatment)) options$treatment <- column_name(options$treatment)
   for (option in setdiff(names(per_row), "subset")) {
     if (is.character(per_row[[option]]) && length(per_row[[option]]) == 1) {
       extras[[option]] <- as.name(per_row[[option]])

@@ -5,7 +5,7 @@ class_families <- c("ordinal", "multinomial")
 hiersel <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, subset = NULL,
                     na.action = getOption("na.action"), counts = NULL, groups = NULL, offset = NULL, ..., x, y) {
   model <- read_call(environment(), parent.frame(), match.call(), with_defaults(list(...)))
-  method <- check_choice("method", model$method, c("forward", "lasso", "convex", "glmnet", "hierNet"))
+  method <- check_choice("method", model$method, c("forward", "lasso", "convex", "shrink", "glmnet", "hierNet"))
   new_fit(ask_model(model, "fit", method = method), model, model$call)
 }
 
@@ -18,46 +18,77 @@ new_fit <- function(found, model, call) {
   glance <- as_table(found$glance)
   rows <- as.vector(found$rows)
   row_names <- rownames(model$frame)[rows]
-  by_row <- function(values) stats::setNames(as.vector(values), row_names)
+  classes <- if (glance$family %in% class_families) as.character(found$classes)
   omitted <- which(!model$row_names %in% row_names)
   fit <- structure(class = "hiersel", list(
     terms = as.character(found$terms),
-    fitted.values = by_row(found$fitted),
-    linear.predictors = by_row(found$link),
-    residuals = by_row(found$residuals),
-    y = by_row(found$y),
-    prior.weights = by_row(found$weights),
+    fitted.values = by_row(found$fitted, row_names, classes),
+    linear.predictors = by_row(found$link, row_names, classes),
+    residuals = by_row(found$residuals, row_names, classes),
+    y = by_row(found$y, row_names),
+    prior.weights = by_row(found$weights, row_names),
     deviance = glance$deviance,
     method = glance$method,
     family = glance$family,
-    step = glance$step,
-    path = as_table(found$path),
+    step = glance[["step"]],
+    path = if (!is.null(found$path)) as_table(found$path),
     na.action = if (length(omitted)) structure(omitted, names = model$row_names[omitted], class = model$na_class),
     call = call,
-    inner = list(
-      model = model, rows = rows, selected = with_r_levels(str2lang(found$formula), model$frame), glance = glance,
-      n = found$n, saved = found$saved, is_refitted = found$is_refitted, is_separated = found$is_separated,
+    inner = c(found[c("n", "saved", "is_refitted", "is_separated", "offset", "classes")], list(
+      model = model, rows = rows, glance = glance, shift = 0, needed = as.character(found$needed),
+      strata = as.character(found$strata), cluster = as.character(found$cluster),
       live = list2env(list(handle = found$handle), parent = emptyenv())
-    )
+    ))
   ))
-  with_coefficients(fit, found)
+  if (length(classes)) fit[c("lev", "y")] <- list(classes, factor(fit$y, seq_along(classes) - 1, classes))
+  if (fit$family == "ordinal") fit$zeta <- stats::setNames(c(found$ancillary), paste0(classes[-length(classes)], "|", classes[-1]))
+  if (fit$family == "negbin") {
+    fit$theta <- c(found$ancillary)
+    fit$deviance <- sum(family.hiersel(fit)$dev.resids(fit$y, fit$fitted.values, fit$prior.weights))
+  }
+  if (is_shrink(fit)) fit$inner$tidy <- as_table(found$tidy) else fit <- with_coefficients(fit, found)
+  if (fit$family == "cox") fit$fitted.values <- fit$linear.predictors
+  fit
+}
+
+# A value for each row; or a matrix, whose columns are the last of the `columns`.
+by_row <- function(values, rows, columns = NULL) {
+  values[is.nan(values)] <- NA
+  if (is.matrix(values)) `dimnames<-`(values, list(rows, utils::tail(columns, ncol(values)))) else stats::setNames(c(values), rows)
 }
 
 with_coefficients <- function(fit, found) {
+  fit$inner$selected <- with_r_levels(str2lang(found$formula), fit$inner$model$frame)
   frame <- predictor_frame(fit)
   design <- stats::model.matrix(attr(frame, "terms"), frame)
-  coefficients <- in_r_coding(fit, found, frame, design)
-  fit$coefficients <- stats::setNames(c(coefficients), rownames(coefficients))
-  fit$inner$shift <- 0
-  if (fit$family == "cox") {
-    # coxph() centres each column at its mean, but for those of indicators and contrasts.
-    is_centred <- apply(design, 2, function(column) !all(column %in% -1:1))
+  parts <- in_r_coding(fit, found, frame, design)
+  if (!has_intercept(fit)) {
+    # polr() has no intercept. coxph() also centres each column at its mean, but for indicators and contrasts.
+    is_centred <- fit$family == "cox" & apply(design, 2, function(column) !all(column %in% -1:1))
     centres <- replace(is_centred * drop(fit$prior.weights %*% design) / sum(fit$prior.weights), 1, 1)
-    fit$inner$shift <- -sum(centres * fit$coefficients, na.rm = TRUE)
-    fit$fitted.values <- fit$linear.predictors <- fit$linear.predictors + fit$inner$shift
+    fit$inner$shift <- -sum(centres * parts$estimates, na.rm = TRUE)
+    fit$linear.predictors <- fit$linear.predictors + fit$inner$shift
+    if (fit$family == "ordinal") fit$zeta <- fit$zeta + fit$inner$shift
+    parts <- lapply(parts, function(part) part[-1, , drop = FALSE])
   }
-  if (!has_intercept(fit)) fit$coefficients <- fit$coefficients[-1]
+  fit$inner[c("at_means", "depends")] <- list(c(parts$at_means), c(parts$depends))
+  fit$coefficients <- if (fit$family == "multinomial") {
+    `rownames<-`(t(parts$estimates), fit$lev[-1])
+  } else {
+    stats::setNames(c(parts$estimates), rownames(parts$estimates))
+  }
   fit
+}
+
+is_shrink <- function(fit) fit$method == "shrink"
+
+check_selected <- function(fit, what) {
+  if (is_shrink(fit)) {
+    refuse(
+      "A fit by method = \"shrink\" has no ", what, ", since it is no ordinary regression. ",
+      "Read its summary(), tidy() or effects(), or select a model with method = \"forward\"."
+    )
+  }
 }
 
 ask_fit <- function(.fit, .name, ...) {
@@ -66,6 +97,7 @@ ask_fit <- function(.fit, .name, ...) {
 
 at <- function(fit, step = NULL, criterion = NULL, s = NULL) {
   check_fit(fit)
+  check_selected(fit, "steps")
   if (is.character(s)) {
     criterion <- c(criterion, c(lambda.min = "cv", lambda.1se = "cv1se")[[check_choice("s", s, c("lambda.min", "lambda.1se"))]])
     s <- NULL

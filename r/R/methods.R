@@ -4,35 +4,48 @@ print.hiersel <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   call <- one_line(x$call)
   if (nchar(call) > 400) call <- paste(substr(call, 1, 400), "...")
   cat("\nCall:", strwrap(call, exdent = 4), sep = "\n")
-  cat(sprintf("\nCoefficients at step %d of 0 to %d:\n", x$step, nrow(x$path) - 1L))
-  if (length(x$coefficients)) {
-    print(format(with_short_names(x$coefficients), digits = digits), print.gap = 2L, quote = FALSE, right = TRUE)
-  } else {
-    cat("none\n")
+  show <- function(title, values) {
+    cat("\n", title, ":\n", sep = "")
+    if (length(values)) print(format(values, digits = digits), print.gap = 2L, quote = FALSE, right = TRUE) else cat("none\n")
   }
+  if (is_shrink(x)) {
+    show(paste("Shares of the variation, in", length(x$terms), "shrunken terms"), unlist(x$inner$glance[c("linear", "curved", "interaction")]))
+  } else {
+    values <- x$coefficients
+    if (is.matrix(values)) colnames(values) <- short_names(colnames(values)) else names(values) <- short_names(names(values))
+    show(sprintf("Coefficients at step %d of 0 to %d", x$step, nrow(x$path) - 1L), values)
+  }
+  if (!is.null(x[["zeta"]])) show("Thresholds", x$zeta)
+  if (!is.null(x[["theta"]])) cat("\nTheta:", format(x$theta, digits = digits), "\n")
   cat("\n")
   invisible(x)
 }
 
 # For reading: a curve is not spelt out with its knots, nor a mean with all its digits.
-with_short_names <- function(coefficients) {
-  shorten <- function(names) {
-    names <- as_utf8(as.character(names))
-    curves <- grepl("^splines::ns\\(.*, knots = .*\\)\\[, -1, drop = FALSE\\][0-9]*$", names)
-    columns <- pmax(suppressWarnings(as.integer(sub(".*\\]", "", names[curves]))) - 1L, 1L, na.rm = TRUE)
-    names[curves] <- paste0(sub("^splines::ns\\((.*), knots = .*", "s(\\1)", names[curves]), columns)
-    means <- gregexpr("(?<= [-+] )[0-9]+\\.[0-9]{7,}(?=[)e])", names, perl = TRUE)
-    regmatches(names, means) <- lapply(regmatches(names, means), function(each) as.character(signif(as.double(each), 5)))
-    names
-  }
-  if (is.matrix(coefficients)) `colnames<-`(coefficients, shorten(colnames(coefficients))) else stats::setNames(coefficients, shorten(names(coefficients)))
+short_names <- function(names) {
+  names <- as_utf8(as.character(names))
+  curves <- grepl(curve_pattern, names)
+  columns <- pmax(as.integer(sub(curve_pattern, "0\\2", names[curves])) - 1L, 1L)
+  names[curves] <- paste0(sub(curve_pattern, "s(\\1)", names[curves]), columns)
+  means <- gregexpr("(?<= [-+] )[0-9]+\\.[0-9]{7,}(?=[)e])", names, perl = TRUE)
+  regmatches(names, means) <- lapply(regmatches(names, means), function(each) as.character(signif(as.double(each), 5)))
+  names
 }
 
 summary.hiersel <- function(object, step = NULL, s = NULL, ...) {
   check_no_dots(...)
   object <- at_step(object, step, s)
-  estimates <- list(names = as.list(as_utf8(as.character(names(object$coefficients)))), values = as.list(unname(object$coefficients)))
-  summary <- c(ask_fit(object, "summary", estimates = estimates), list(coefficients = cbind(Estimate = object$coefficients)))
+  estimates <- coefficients <- NULL
+  if (!is_shrink(object)) {
+    table <- tidy.hiersel(object)
+    term <- trimws(paste(if (!is.null(table$y.level)) paste0(table$y.level, ":"), short_names(table$term)))
+    estimates <- list(
+      term = as.list(c(term, rep("theta", length(object$theta)))), estimate = as.array(c(table$estimate, object$theta, numeric())),
+      at_means = as.list(c(table$at.means, object$theta)), depends = as.list(c(table$depends.on.coding, logical(length(object$theta))))
+    )
+    coefficients <- if (is.matrix(object$coefficients)) object$coefficients else cbind(Estimate = object$coefficients)
+  }
+  summary <- c(ask_fit(object, "summary", estimates = estimates), list(coefficients = coefficients))
   structure(c(summary, glance.hiersel(object)), class = "summary.hiersel")
 }
 
@@ -43,8 +56,12 @@ print.summary.hiersel <- function(x, ...) {
 
 coef.hiersel <- function(object, step = NULL, s = NULL, complete = TRUE, ...) {
   check_no_dots(...)
+  check_selected(object, "coefficients")
   if (length(s) > 1) {
     each <- lapply(named_s(s), function(one) coef.hiersel(object, step, one))
+    if (object$family == "multinomial") {
+      return(each)
+    }
     names <- unique(unlist(lapply(each, names)))
     return(do.call(cbind, lapply(each, function(own) replace(stats::setNames(numeric(length(names)), names), names(own), own))))
   }
@@ -59,7 +76,7 @@ fitted.hiersel <- function(object, ...) {
 
 residuals.hiersel <- function(object, type = NULL, ...) {
   check_no_dots(...)
-  types <- switch(object$family, cox = "martingale", c("deviance", "pearson", "response", "working"))
+  types <- switch(object$family, cox = "martingale", ordinal = , multinomial = "response", c("deviance", "pearson", "response", "working"))
   type <- check_choice("type", type %||% if (object$family == "gaussian") "response" else types[1], types)
   values <- object$residuals
   if (type %in% c("deviance", "pearson", "working")) {
@@ -122,13 +139,17 @@ nobs.hiersel <- function(object, ...) as.integer(if (object$family == "cox") obj
 
 df.residual.hiersel <- function(object, ...) {
   check_no_dots(...)
-  object$inner$glance$nobs - object$inner$glance$df - has_intercept(object)
+  object$inner$glance$nobs - object$inner$glance$df - intercepts(object)
 }
+
+intercepts <- function(fit) if (fit$family %in% class_families) length(fit$lev) - 1 else has_intercept(fit)
 
 sigma.hiersel <- function(object, ...) sqrt(object$deviance / df.residual.hiersel(object, ...))
 
 logLik.hiersel <- function(object, ...) {
+  check_selected(object, "likelihood to compare")
   glance <- object$inner$glance
-  df <- glance$df + switch(object$family, gaussian = 2, cox = 0, 1)
-  structure(glance$llf, df = df, nobs = nobs.hiersel(object), class = "logLik")
+  df <- glance$df + intercepts(object) + object$family %in% c("gaussian", "gamma", "negbin")
+  # As in glm(), these families have no likelihood.
+  structure(if (grepl("^quasi|^tweedie", r_family(object))) NA_real_ else glance$llf, df = df, nobs = nobs.hiersel(object), class = "logLik")
 }

@@ -1,14 +1,16 @@
-# The explorer's four charts in base graphics, and the explorer itself.
+# The explorer's charts of the path in base graphics, and the explorer itself.
 
 inks <- c(main = "#5a6575", positive = "#0b6fc2", negative = "#c85200", unsigned = "#a23b8f")
 dashes <- c(main = 1, positive = 1, negative = 2, unsigned = 3)
 meanings <- c(main = "main effect", positive = "positive product", negative = "negative product", unsigned = "product with no sign")
 
-plot.hiersel <- function(x, kind = c("path", "criterion", "graph", "effect"), term = NULL, along = NULL, ...) {
-  kind <- match.arg(kind)
+plot.hiersel <- function(x, kind = c("path", "criterion", "graph", "effect"), term = NULL, along = NULL,
+                         scale = c("link", "response"), ...) {
+  kind <- if (missing(kind) && (is_shrink(x) || !is.null(term))) "effect" else match.arg(kind)
   if (kind == "effect") {
-    draw_effects(ask_fit(x, "effects", options = list(term = term, along = along)), ...)
+    draw_effects(ask_fit(x, "panels", options = list(term = term, along = along, scale = match.arg(scale))), ...)
   } else {
+    check_selected(x, "path")
     switch(kind, path = draw_path, criterion = draw_criterion, graph = draw_graph)(x, ask_fit(x, "drawing"), ...)
   }
   invisible(x)
@@ -125,40 +127,19 @@ draw_graph <- function(fit, drawing, ...) {
   key(setdiff(kinds, "main"))
 }
 
-draw_effects <- function(panels, ...) {
-  if (length(panels) > 1) {
-    old <- graphics::par(mfrow = rev(grDevices::n2mfrow(length(panels))))
-    on.exit(graphics::par(old))
-  }
-  limits <- range(lapply(panels, `[[`, "curves"), finite = TRUE)
-  colours <- c(inks[c(2, 1, 3, 4)], "#00805f", "black")
-  for (panel in panels) {
-    by_level <- is.character(panel$x)
-    x <- if (by_level) seq_along(panel$x) else c(panel$x)
-    titles <- list(xlab = panel$along, ylab = panel$response, sub = panel$held)
-    canvas(c(list(x = range(x), y = limits, xaxt = if (by_level) "n" else "s"), titles), ...)
-    if (by_level) graphics::axis(1, x, panel$x)
-    style <- seq_along(panel$curves)
-    curves <- do.call(cbind, panel$curves)
-    graphics::matlines(x, curves, type = if (by_level) "o" else "l", col = colours, lty = style, pch = style, lwd = 2)
-    if (!is.null(panel$by)) {
-      graphics::legend(
-        "bottom", strtrim(names(panel$curves), 20),
-        col = colours, lty = style, lwd = 2, title = panel$by, bty = "n", cex = 0.8, inset = c(0, 1), xpd = NA,
-        ncol = min(length(style), 3)
-      )
-    }
-  }
-}
-
-explore <- function(fit, file = tempfile("hiersel-", fileext = ".html"), open = interactive(), stability = NULL, ...) {
+explore <- function(fit, file = tempfile("hiersel-", fileext = ".html"), open = interactive(), stability = NULL,
+                    inference = NULL, ...) {
   check_fit(fit)
+  check_selected(fit, "path to explore")
   file <- normalizePath(file, mustWork = FALSE)
   if (!is.null(stability) && !inherits(stability, "hiersel_stability")) {
     refuse("stability must be the result of stability(), not ", class(stability)[1], ".")
   }
+  if (!is.null(inference) && !inherits(inference, "hiersel_infer")) {
+    refuse("inference must be the result of infer(), not ", class(inference)[1], ".")
+  }
   frequencies <- if (!is.null(stability)) as.list(stability$frequencies)
-  ask_fit(fit, "page", file = file, frequencies = frequencies, options = list(...))
+  ask_fit(fit, "page", file = file, frequencies = frequencies, options = list(inference = if (!is.null(inference)) handle(inference), ...))
   if (open) {
     # An IDE's viewer shows only files in the session's temporary folder.
     is_temporary <- startsWith(normalizePath(file), normalizePath(tempdir()))

@@ -18,8 +18,6 @@ print.hiersel_report <- function(x, ...) {
 
 as.data.frame.hiersel_report <- function(x, ...) x$table
 
-tidy.hiersel_report <- function(x, ...) x$table
-
 compare <- function(formula, data = NULL, methods = NULL, folds = 5, family = gaussian(), weights = NULL,
                     subset = NULL, na.action = getOption("na.action"), counts = NULL, groups = NULL, offset = NULL,
                     ..., x, y) {
@@ -52,7 +50,55 @@ stability <- function(formula, data = NULL, method = "forward", family = gaussia
 infer <- function(formula, data = NULL, method = "forward", family = gaussian(), weights = NULL, groups = NULL,
                   subset = NULL, na.action = getOption("na.action"), counts = NULL, offset = NULL, ..., x, y) {
   model <- read_call(environment(), parent.frame(), match.call(), with_defaults(list(...)))
-  analyse("infer", model, method = model$method)
+  model$options$method <- model$method
+  report <- analyse("infer", model)
+  report$inner <- list(model = model, live = list2env(list(handle = report$handle), parent = emptyenv()))
+  report$handle <- NULL
+  report
+}
+
+coef.hiersel_infer <- function(object, ...) {
+  check_no_dots(...)
+  stats::setNames(estimates_of(object)$estimate, estimates_of(object)$column)
+}
+
+confint.hiersel_infer <- function(object, parm, level = object$level %||% 0.95, ...) {
+  check_no_dots(...)
+  if (!is.numeric(level) || length(level) != 1 || !isTRUE(level > 0 && level < 1)) refuse("level must be a number between 0 and 1.")
+  table <- estimates_of(object)
+  if (is.null(table$error_df)) refuse("An earlier release made this result. Its intervals are in $coefficients; for others, run infer() again.")
+  ends <- c(1 - level, 1 + level) / 2
+  limits <- table$estimate + outer(table$std_error * stats::qt(ends[2], table$error_df), c(-1, 1))
+  dimnames(limits) <- list(table$column, paste(format(100 * ends, trim = TRUE, scientific = FALSE, digits = 3), "%"))
+  if (missing(parm)) {
+    return(limits)
+  }
+  if (is.character(parm) && length(unknown <- setdiff(parm, table$column))) {
+    refuse(sQuote(unknown[1], FALSE), " was not estimated. The coefficients are ", toString(table$column, 200), ".")
+  }
+  limits[parm, , drop = FALSE]
+}
+
+estimates_of <- function(inference) {
+  inference$coefficients %||% refuse("There are no estimates: nothing was selected, or many splits were pooled. Use splits = 1, or force.")
+}
+
+modifiers <- function(formula, data = NULL, treatment, family = gaussian(), weights = NULL, groups = NULL,
+                      subset = NULL, na.action = getOption("na.action"), counts = NULL, offset = NULL, ...) {
+  if (missing(treatment)) refuse("Name the treatment, as in treatment = arm.")
+  treatment <- substitute(treatment)
+  # A column's bare name, a call, or else its name as text or in a formula.
+  if (!is.name(treatment) || !as.character(treatment) %in% names(data)) {
+    value <- tryCatch(eval(treatment, parent.frame()), error = function(condition) NULL)
+    if (is.character(value) && length(value) == 1) treatment <- as.name(value)
+    if (inherits(value, "formula")) treatment <- value[[length(value)]]
+  }
+  if (!is_variable(treatment)) refuse("treatment must be one variable, such as arm or factor(arm).")
+  options <- with_defaults(list(treatment = treatment, ...))
+  options$progress <- NULL
+  if (!is.null(options$cuts)) options$cuts <- lapply(as.list(options$cuts), as_values)
+  if (is.factor(options$versus)) options$versus <- as.character(options$versus)
+  analyse("modifiers", read_call(environment(), parent.frame(), match.call(), options))
 }
 
 check_two_stage <- function(formula, data = NULL, family = gaussian(), weights = NULL, subset = NULL,
@@ -62,10 +108,14 @@ check_two_stage <- function(formula, data = NULL, family = gaussian(), weights =
 
 diagnose <- function(fit, name, options) {
   check_fit(fit)
+  check_selected(fit, paste0(name, "()"))
   new_report(ask_fit(fit, "diagnose", name = name, options = options), name)
 }
 
-importance <- function(fit) diagnose(fit, "importance", list())
+importance <- function(fit) {
+  check_fit(fit)
+  if (is_shrink(fit)) as_table(ask_fit(fit, "shares")) else diagnose(fit, "importance", list())
+}
 
 # Not recode(), which would mask dplyr's.
 recode_coef <- function(fit, shift = NULL, scale = NULL) {

@@ -1,10 +1,16 @@
-# A fit that readRDS() has read.
+# A result that readRDS() has read.
 
-# The Python fit. After readRDS() its pointer is null, and it is loaded from the text that was saved with it.
+# The Python object. After readRDS() its pointer is null: a fit is then loaded from the text that was saved with
+# it, and an inference is run again with its seed.
 handle <- function(fit) {
+  model <- fit$inner$model %||% refuse("An earlier release made this result, and kept only its tables. Run infer() again.")
   live <- fit$inner$live
-  if (reticulate::py_is_null_xptr(live$handle)) {
-    live$handle <- python("restore", saved = fit$inner$saved, data = send(fit$inner$model$frame, fit$inner$model$wide))
+  if (reticulate::py_is_null_xptr(live$handle) && inherits(fit, "hiersel")) {
+    live$handle <- python("restore", saved = fit$inner$saved, data = send(model$frame, model$wide))
+  } else if (reticulate::py_is_null_xptr(live$handle)) {
+    again <- suppressWarnings(analyse("infer", model), "hiersel_warning")
+    if (!isTRUE(all.equal(again$table, fit$table, tolerance = 1e-6))) refuse("This release gives another result than was saved. Run infer() again.")
+    live$handle <- again$handle
   }
   live$handle
 }

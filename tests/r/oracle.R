@@ -81,3 +81,15 @@ plain_glmnet <- function(formula, file, lambda, upper) {
   path <- glmnet::glmnet(x, frame[[1]], lambda = lambda, upper.limits = upper, control = list(thresh = 1e-14))
   list(coefficients = as.vector(coef(path)))
 }
+
+# glmnet with its own standardisation, for the families that it takes in a way of their own.
+family_glmnet <- function(x, y, family, strata, lambda) {
+  x <- scale(x, scale = FALSE) # with strata, glmnet 5.0 stops short of the optimum for a column far from zero
+  if (family == "cox") y <- glmnet::stratifySurv(survival::Surv(y[, 1], y[, 2], y[, 3]), as.vector(strata))
+  path <- glmnet::glmnet(
+    x, if (family == "cox") y else as.vector(y),
+    family = switch(family, gamma = Gamma("log"), negbin = MASS::negative.binomial(2), tweedie = statmod::tweedie(1.3, 0), family),
+    lambda = lambda, type.multinomial = "grouped", cox.ties = "breslow", control = list(thresh = 1e-12)
+  )
+  list(means = unname(drop(predict(path, x, s = lambda[2], type = "response"))))
+}

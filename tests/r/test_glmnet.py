@@ -1,5 +1,7 @@
 """The bridge to glmnet, and hiersel's ordinary lasso, against glmnet called directly."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,3 +130,59 @@ def test_a_limit_holds_for_a_product_on_the_datas_scale(responses):
     assert "at the means of its partners" in fit.summary()
     with pytest.raises(HierselError, match="one for each of the 5 columns"):
         hiersel.r.glmnet("gaussian ~ a * c", data, lower_limits=[-1, -1])
+
+
+@pytest.mark.r
+@pytest.mark.filterwarnings("ignore:glmnet warned")
+@pytest.mark.parametrize(
+    ("family", "response", "options"),
+    [
+        ("gamma", "time", {}),
+        ("tweedie", "poisson", {"power": 1.3}),
+        ("negbin", "poisson", {"theta": 2}),
+        ("multinomial", "level", {}),
+        ("cox", "Surv(start, stop, event)", {"ties": "breslow"}),
+    ],
+)
+def test_the_bridge_takes_each_family_that_glmnet_has(oracle, responses, family, response, options):
+    stop = np.ceil(4 * responses["time"])
+    data = responses.assign(
+        level=responses["poisson"].clip(0, 2), start=stop * (responses["o"] > 0) / 2, stop=stop
+    )
+    formula = f"{response} ~ a + b + c + d" + " + strata(w)" * (family == "cox")
+    y = data[["start", "stop", "event"] if family == "cox" else response].to_numpy()
+    given = {"x": data[list("abcd")].to_numpy(), "y": y, "strata": data["w"].to_numpy()}
+    expected = oracle("family_glmnet", family=family, **given, **{"lambda": np.array([0.1, 0.03])})["means"]
+    fit = hiersel.r.glmnet(
+        formula, data, family=family, lambdas=[0.1, 0.03], folds=FOLDS, control={"thresh": 1e-12}, **options
+    ).at(1)
+    ratios = fit.fittedvalues.to_numpy() / expected
+    np.testing.assert_allclose(ratios, ratios.mean() if family == "cox" else 1, rtol=1e-5)
+    assert np.isfinite(fit.path.table["cv"]).all()
+
+
+@pytest.mark.r
+def test_theta_is_estimated_for_glmnet_and_its_folds_keep_groups_whole(responses):
+    rng = np.random.default_rng(0)
+    data = responses.assign(
+        y=rng.negative_binomial(2, 2 / (2 + 5 * np.exp(responses["a"] / 2))), g=np.arange(200) % 5
+    )
+    fit = hiersel.r.glmnet("y ~ a + b + c", data, family="negbin", groups="g", folds=5, nlambda=8)
+    theta = float(re.search(r"theta to be (\S+)\.", fit.summary())[1])
+    assert 1.4 < theta < 2.8
+    by_hand = hiersel.r.glmnet("y ~ a + b + c", data, family="negbin", theta=theta, folds="g", nlambda=8)
+    np.testing.assert_allclose(fit.path.table["cv"], by_hand.path.table["cv"], rtol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("call", "options", "message"),
+    [
+        ("glmnet", {"family": "ordinal"}, "glmnet has no family='ordinal'"),
+        ("glmnet", {"theta": 2}, "for family='negbin'"),
+        ("glmnet", {"cox_ties": "breslow"}, "Use ties="),
+        ("hiernet", {"family": "negbin"}, "takes no family='negbin'"),
+    ],
+)
+def test_what_a_package_lacks_is_refused(responses, call, options, message):
+    with pytest.raises(HierselError, match=message):
+        getattr(hiersel.r, call)("binomial ~ a * b", responses, **options)

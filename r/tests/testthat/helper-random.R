@@ -55,7 +55,11 @@ random_responses <- list(
   gaussian = function(link) link + rnorm(length(link), sd = 0.5),
   binomial = function(link) rbinom(length(link), 1, plogis(link / 1.5)),
   poisson = function(link) rpois(length(link), exp(link / 2)),
-  cox = function(link) survival::Surv(rexp(length(link), exp(link)), rbinom(length(link), 1, 0.8))
+  cox = function(link) survival::Surv(rexp(length(link), exp(link)), rbinom(length(link), 1, 0.8)),
+  gamma = function(link) rgamma(length(link), 4, 4 / exp(link / 2)),
+  negbin = function(link) rnbinom(length(link), size = 2, mu = 3 * exp(link / 2)),
+  ordinal = function(link) findInterval(link + rlogis(length(link)), c(-0.5, 1)),
+  multinomial = function(link) c("b", "c", "a")[findInterval(link / 2 + rlogis(length(link)), c(-0.5, 1)) + 1]
 )
 
 # The same problem as a Python user would write it, without the R package's own conversions.
@@ -84,29 +88,33 @@ python_fit <- function(problem) {
     data <- c(data[names(data) != "y"], list(time = data$y[, 1], event = data$y[, 2]))
     text <- sub("^y", "Surv(time, event)", text)
   }
-  fit <- do.call(reticulate::import("hiersel", convert = FALSE)$forward, c(list(text, lapply(data, convert)), problem$options))
+  quiet <- reticulate::import("warnings")$catch_warnings(action = "ignore")
+  with(quiet, fit <- do.call(reticulate::import("hiersel", convert = FALSE)$forward, c(list(text, lapply(data, convert)), problem$options)))
   reticulate::py_to_r(fit$predict(type = "link")$to_numpy())
 }
 
 expect_consistent <- function(fit, data) {
-  near <- function(a, b) expect_equal(a, b, tolerance = 1e-5)
-  is_cox <- fit$family == "cox"
-  link <- predict(fit, type = "link")
+  near <- function(a, b) expect_equal(c(unname(a)), c(unname(b)), tolerance = 1e-5)
+  has_classes <- fit$family %in% c("ordinal", "multinomial")
+  link <- as.matrix(predict(fit, type = "link"))
   known <- replace(coef(fit), is.na(coef(fit)), 0)
-  rebuilt <- drop(model.matrix(fit) %*% known)
-  if (is_cox) near(rebuilt - mean(rebuilt), link - mean(link)) else near(rebuilt, link)
-  near(fitted(fit), if (is_cox) link else family(fit)$linkinv(link))
+  rebuilt <- model.matrix(fit) %*% if (is.matrix(known)) t(known) else known
+  if (fit$family == "cox") near(rebuilt - mean(rebuilt), link - mean(link)) else near(rebuilt, link)
+  near(fitted(fit), if (has_classes) predict(fit, type = "probs") else if (fit$family == "cox") link else family(fit)$linkinv(link))
 
-  model <- if (fit$inner$is_separated) NULL else suppressWarnings(as_lm(fit), "simpleWarning")
-  if (!is.null(model) && length(known)) {
-    near(coef(fit), coef(model))
-    near(unname(fitted(fit)), unname(fitted(model)))
-    expect_equal(model.matrix(fit), model.matrix(model), ignore_attr = "contrasts")
+  # polr() and multinom() have no NA for an aliased column, and nothing in R is finite under separation.
+  is_plain <- length(known) && !fit$inner$is_separated && !(has_classes && anyNA(coef(fit)))
+  if (is_plain) {
+    model <- suppressWarnings(as_lm(fit), "simpleWarning")
+    expect_equal(coef(fit), coef(model), tolerance = 1e-5)
+    near(fitted(fit), fitted(model))
+    if (!has_classes) near(model.matrix(fit), model.matrix(model))
   }
-  for (name in sample(names(link), 2)) {
+  for (name in sample(rownames(link), 2)) {
     row <- data[name, ]
-    near(predict(fit, row, type = "link"), link[name])
-    near(model.matrix(fit, row)[1, ], model.matrix(fit)[name, ])
-    if (!is.null(model) && length(known)) near(unname(suppressWarnings(predict(model, row))), unname(link[name]))
+    near(predict(fit, row, type = "link"), link[name, ])
+    near(model.matrix(fit, row), model.matrix(fit)[name, ])
+    if (is_plain && has_classes) near(predict(model, row, type = "probs"), fitted(fit)[name, ])
+    if (is_plain && !has_classes) near(suppressWarnings(predict(model, row)), link[name, ])
   }
 }

@@ -58,7 +58,7 @@ test_that("s() is passed on and not computed", {
   expect_equal(graph$terms(), c("log(hp)", "wt", "log(hp):wt", "s(log(hp))"))
   expect_true(graph$is_hierarchical(graph$terms()))
   expect_refusal(hiersel(mpg ~ s(hp, k = 5), mtcars), "ns\\(x, df\\)")
-  expect_refusal(hiersel(mpg ~ hp + (1 | cyl), mtcars), "not supported")
+  expect_refusal(hiersel(mpg ~ hp + (1 | cyl), mtcars), "groups")
 })
 
 test_that("a spline may leave out a column", {

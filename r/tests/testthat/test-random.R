@@ -14,7 +14,7 @@ test_that("on random data and formulas, every view of a fit is the same model, a
       # Python has no subset, and so no basis that is learnt from other rows.
       if (is.null(problem$options$subset)) {
         expected <- python_fit(problem)
-        expect_equal(unname(predict(fit, type = "link")) - fit$inner$shift, c(expected), tolerance = 1e-6)
+        expect_equal(c(unname(predict(fit, type = "link"))) - fit$inner$shift, c(expected), tolerance = 1e-6)
         compared <<- compared + 1
       }
     })

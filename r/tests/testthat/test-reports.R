@@ -61,12 +61,11 @@ test_that("stability and infer take groups and follow set.seed", {
   stable <- run(stability, resamples = 6)
   expect_equal(stable$table[turlach$truth, "frequency"], rep(1, 6))
   inferred <- run(infer)
-  expect_identical(inferred, run(infer))
+  expect_identical(inferred$table, run(infer)$table)
   held <- data[inferred$held_out, ]
   expect_true(all(table(held$id) == 4))
   reference <- lm(reformulate(inferred$table$term, "y"), held)
   expect_equal(inferred$table["I(x1^2)", "estimate"], coef(reference)[["I(x1^2)"]])
-  expect_identical(tidy(inferred), inferred$table)
 
   pdf(NULL)
   on.exit(dev.off())
