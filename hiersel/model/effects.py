@@ -284,27 +284,3 @@ def _find(terms: dict[str, Term], label: str | None) -> Term:
     raise HierselError(
         f"The term {label!r} is not in this model. Use one that is, such as {listing(nearest)}."
     )
-
-
-@dataclass(frozen=True)
-class Curves:
-    """The lines of one panel, as the R package draws them."""
-
-    along: str
-    by: str | None
-    held: str
-    x: Floats | list[str]
-    curves: dict[str, Floats]
-
-
-def effects(model: Model, **options: Any) -> list[Curves]:
-    return [
-        Curves(
-            panel.x_axis.label,
-            panel.by,
-            panel.title,
-            panel.x_axis.names if panel.x_axis.discrete else panel.x,
-            {line.label: line.y for line in panel.lines},
-        )
-        for panel in Effects(Outcome(model, "", None), None).panels(**options)
-    ]

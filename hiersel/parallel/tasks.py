@@ -5,6 +5,7 @@ import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, Self, TypeVar
@@ -44,7 +45,7 @@ class Progress:
 
     def __init__(self, shown: bool | None, label: str, unit: str, total: int | None = None) -> None:
         self.due = time.monotonic() + {True: 0, None: QUIET_SECONDS, False: float("inf")}[shown]
-        self.options = {"desc": label, "unit": unit, "total": total}
+        self.options: dict[str, Any] = {"desc": label, "unit": unit, "total": total}
         self.done = 0
         self.bar: Any = None
 
@@ -65,6 +66,21 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self.bar is not None:
             self.bar.close()
+
+
+def with_clock(job: Callable[[], Result], shown: bool | None, label: str) -> Result:
+    """The result of a job that reports no progress of its own, under a bar that counts the seconds.
+
+    The job runs in a thread. If the wait is interrupted, it is for the caller to stop the job.
+    """
+    pool = ThreadPoolExecutor(1)
+    future = pool.submit(job)
+    pool.shutdown(wait=False)
+    with Progress(shown, label, "") as bar:
+        bar.options["bar_format"] = "{desc}: running, {n} s"
+        while not wait([future], timeout=1).done:
+            bar.advance()
+    return future.result()
 
 
 def run_tasks(

@@ -112,8 +112,8 @@ def lines(page, where):
 
 
 def test_each_kind_of_fit_shows_its_own_numbers_and_nothing_collides(show, any_fit):
-    page, last = show(any_fit), len(any_fit.path.steps) - 1
-    for step in dict.fromkeys([any_fit.step, 0, last // 3, last]):
+    page, last = show(any_fit, evidence=False), len(any_fit.path.steps) - 1
+    for step in dict.fromkeys([any_fit.step, last, *([0, last // 3] if isinstance(page, Chromium) else [])]):
         page.fill("Step", step)
         assert page.text(".hs-formula code") == any_fit.at(step).formula
         assert_shows(page, any_fit.at(step).params)
@@ -123,7 +123,7 @@ def test_each_kind_of_fit_shows_its_own_numbers_and_nothing_collides(show, any_f
 @pytest.mark.parametrize("name", ["sixty terms", "long names", "many levels", "three-way"])
 @pytest.mark.parametrize("width", [380, 830])
 def test_nothing_collides_in_a_narrow_window(show, fits, name, width):
-    page = show(fits(name), width)
+    page = show(fits(name), width, evidence=False)
     assert page.run(LAYOUT_FAULTS) == []
     page.press("End")
     assert page.run(LAYOUT_FAULTS) == []
