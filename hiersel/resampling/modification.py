@@ -22,7 +22,8 @@ UNEVEN = 1.0
 """A robust variance is noisy, which costs power. So without groups it is used only where it is so many of
 its own standard errors above the model's."""
 FARTHEST = 3.0
-"""In its product a number is drawn in to about so many standard deviations, so that no one row decides."""
+"""Under a link, a far row's score is too skewed for the test. So in its product a number is drawn in to
+about so many standard deviations."""
 CURVED = 2.0
 """A covariate's own curve is adjusted for if it gains so much for each column, as AIC asks."""
 DRAWS, MOST_DRAWN = 4000, 2000
@@ -127,13 +128,14 @@ class NullModel:
         """
         seen = ~np.isnan(covariates[:, :1])
         x = tame = _standardised(np.nan_to_num(covariates), seen)
-        for _ in range(3 * are_numbers):
+        is_tamed = are_numbers and not self.family.is_quadratic
+        for _ in range(3 * is_tamed):
             tame = _standardised(np.clip(tame, -FARTHEST, FARTHEST), seen)
         gaps = [] if seen.all() else [~seen, self.treatment * ~seen]
         own, bends, product = (
             self._block(columns).less(self._fitted)
             for columns in (
-                np.concatenate([x, *[tame] * are_numbers, *gaps], axis=1),
+                np.concatenate([x, *[tame] * is_tamed, *gaps], axis=1),
                 _bends(x[:, 0]) * seen if are_numbers else 0 * x[:, :1],
                 (tame[:, :, None] * self.treatment).reshape(len(x), -1, x.shape[2]),
             )

@@ -261,8 +261,8 @@ def _tests(trial: Trial, seed: int | None) -> pd.DataFrame:
 
 def _columns(variable: Variable, sample: Sample) -> Floats:
     """Plain numbers, which may be very many, need no replay."""
-    if sample.table.numeric_columns([variable.source])[0] >= 0:
-        return np.array([sample.table.column(str(variable.source))], float)
+    if isinstance(variable.source, str) and variable.is_number and not variable.timing:
+        return np.array([sample.table.column(variable.source)], float)
     return variable.replay(sample.table, sample.specification.functions)
 
 

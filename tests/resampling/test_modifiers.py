@@ -207,12 +207,13 @@ def test_a_curve_under_confounding_is_no_modifier(monkeypatch):
     assert ask(data, right="a").table.p_value["a"] < 1e-6
 
 
-def test_one_far_value_does_not_hide_a_modifier(monkeypatch):
-    data = trial()
-    data.loc[data.t.drop_duplicates().index, "a"] = 40
-    assert ask(data).table.p_value["a"] < 0.01
+def test_a_long_tail_does_not_hide_a_modifier(monkeypatch):
+    rng = np.random.default_rng(0)
+    z, t = rng.normal(size=1000), rng.integers(0, 2, 1000)
+    data = {"a": np.exp(2.5 * z), "t": t, "y": rng.random(1000) < expit((t - 0.5) * z)}
+    tamed = ask(data, right="a", family="binomial").table.p_value["a"]
     monkeypatch.setattr(modification, "FARTHEST", 1e9)
-    assert ask(data).table.p_value["a"] > 0.05
+    assert tamed < min(0.001, ask(data, right="a", family="binomial").table.p_value["a"] / 10)
 
 
 def test_few_covariates_are_all_adjusted_for(monkeypatch):
