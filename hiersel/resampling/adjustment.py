@@ -78,7 +78,9 @@ def adjust(sample: Sample, variables: Mapping[int, Variable], curves: bool = Tru
     ]
     every = specification.forced.union(confounders)
     is_whole = not specification.curved and every.issuperset(specification.graph.terms())
-    return Adjustment(every if is_whole else _prognostic(sample, every, curves), every - specification.forced)
+    prognostic = every if is_whole else _prognostic(sample, every, curves)
+    # A search sets a constant aside, but one that was forced must be reported as not estimable.
+    return Adjustment(prognostic.union((j,) for j in forced), every - specification.forced)
 
 
 def _prognostic(sample: Sample, needed: TermSet, curves: bool) -> TermSet:

@@ -183,9 +183,15 @@ def modifiers(
     by_label = {own.label: own for own in candidates.values()}
     trial = Trial.of(first, j, versus, by_label, read_cuts(cuts, by_label), level)
 
+    if (overall := trial.overall())["estimate"].isna().all():
+        others = [first.model.coding.label(term) for term in first.terms if term != (j,)]
+        raise HierselError(
+            f"The effect of {treatment} cannot be estimated: an arm has just one row or group, or the "
+            f"covariates ({listing(others, 12) or 'none'}) determine the arm. Leave out any that repeats it."
+        )
     table = _tests(trial, seed)
     notes = list(_notes(sample, fitted, table))
-    return Modifiers(table, trial.overall(), list(_facts(formula, fitted, j)), notes, trial)
+    return Modifiers(table, overall, list(_facts(formula, fitted, j)), notes, trial)
 
 
 def _read(
@@ -227,8 +233,7 @@ def _read(
 
 def _background(sample: Sample, variables: Mapping[int, Variable]) -> TermSet:
     every = affordable_mains(sample, variables, effective_units(sample) / UNITS_PER_COVARIATE)
-    fixed = {term for term in sample.specification.forced if len(term) == 1}
-    return adjust(sample, variables).terms | every | fixed
+    return adjust(sample, variables).terms | every
 
 
 def _tests(trial: Trial, seed: int | None) -> pd.DataFrame:
@@ -283,8 +288,8 @@ def _notes(sample: Sample, fitted: Pooled, table: pd.DataFrame) -> Iterator[str]
     scale = sample.family.scale.format(Variable(specification.response or "").label)
     yield (
         f"Each test asks whether the effect, on the scale of {scale}, differs between a factor's levels or "
-        f"has a trend along a number. The adjusted p-values allow for all {table['p_value'].count():,} "
-        "tests. A large one is no evidence that the effect is the same."
+        f"has a trend along a number. The adjusted p-values allow for "
+        f"{counted(table['p_value'].count(), 'test')}. A large one is no evidence that the effect is the same."
     )
     yield "The effects in subgroups are in .subgroups and .plot(). Their intervals are not adjusted."
     if untested := table.index[table["p_value"].isna()].tolist():

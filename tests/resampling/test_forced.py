@@ -79,6 +79,10 @@ def test_gaps_cost_rows_only_in_a_confounder(monkeypatch):
     assert rows("x2") == 300
 
 
+def test_a_forced_constant_is_named_as_not_estimable():
+    assert "No estimate for t:" in repr(hiersel.infer("y ~ .", trial().assign(t=1), force="t"))
+
+
 def test_the_dot_forces_every_main_effect():
     data = trial()
     result = hiersel.infer("y ~ .", data, force=".")

@@ -200,7 +200,9 @@ def test_a_curve_under_confounding_is_no_modifier(monkeypatch):
     a = rng.normal(size=1000)
     data = {"a": a, "t": rng.random(1000) < expit(3 * a), "y": 0.5 * a * a + rng.normal(size=1000)}
     assert ask(data, right="a").table.p_value["a"] > 0.05
-    monkeypatch.setattr(modifiers, "adjust", lambda sample, _: type("Found", (), {"terms": frozenset()}))
+    monkeypatch.setattr(
+        modifiers, "adjust", lambda sample, _: type("Found", (), {"terms": frozenset({(1,)})})
+    )
     assert ask(data, right="a").table.p_value["a"] > 0.05
     # Without the search and the covariate's own curve, the curve is taken for a modifier.
     monkeypatch.setattr(modification, "CURVED", 1e9)
@@ -261,6 +263,7 @@ def test_the_forest_plot_draws_the_tables_and_keeps_text_as_text():
         ("y ~ a", {"treatment": ["t"]}, "must be a column's name"),
         ("y ~ a", {"treatment": "one"}, "has one value"),
         ("y ~ t", {}, "no covariate"),
+        ("y ~ a + copy", {}, "determine the arm"),
         ("y ~ a", {"treatment": "t + g"}, "not one column"),
         ("g ~ a", {"family": "multinomial"}, "an effect for each class"),
         ("y ~ a", {"versus": "none"}, "Its levels are"),
@@ -274,4 +277,6 @@ def test_the_forest_plot_draws_the_tables_and_keeps_text_as_text():
 )
 def test_refusals(formula, options, message):
     with pytest.raises(HierselError, match=message):
-        hiersel.modifiers(formula, trial().assign(one=1), **{"treatment": "t"} | options)
+        hiersel.modifiers(
+            formula, trial().assign(one=1, copy=lambda d: d.t == "drug"), **{"treatment": "t"} | options
+        )
