@@ -28,7 +28,7 @@ class Coding:
     the one numeric column behind a spline or polynomial. `centres` are the training means of the raw columns
     of each term, kept for a Cox model, as are its `strata`. `knots` are those of each curve, in the data's
     units. In a `pooled` product each level of a factor goes with the level that is given. `empty` has the
-    levels of the cells that had no rows, for each product of factors with such cells.
+    levels of the cells that had no rows, for each product of factors, or of numbers with two values.
     """
 
     variables: Mapping[int, Variable]
@@ -107,9 +107,19 @@ class Coding:
             return curve_block(raw[term[0]][0], self.knots[term])[1:]
         return multiply([raw[j] for j in reversed(term)])
 
+    def _ends(self, j: int) -> Floats:
+        """The two values of a number that is in a product with empty cells."""
+        ends = self.quantiles[j][[0, -1]]
+        return np.where(np.abs(ends) > 1e-12 * np.ptp(ends), ends, 0)
+
+    def at_levels(self, j: int, codes: Ints) -> Floats:
+        """The raw columns of a factor, or of such a number, at some of its levels."""
+        variable = self.variables[j]
+        return self._ends(j)[codes][None] if variable.is_number else 1.0 * variable.indicators(codes)
+
     def cell_names(self, term: Term) -> list[str]:
         """The term's empty cells, in words."""
-        levels = [self.variables[j].levels or () for j in term]
+        levels = [self.variables[j].levels or [f"{end:g}" for end in self._ends(j)] for j in term]
         return [
             " with ".join(f"{self.labels[j]} = {own[k]}" for j, own, k in zip(term, levels, cell))
             for cell in self.empty[term].tolist()
@@ -120,7 +130,9 @@ class Coding:
         indicators = []
         for j in term:
             raw = self.bases[j,].restore(standard[j])
-            indicators.append(np.vstack([1 - raw.sum(axis=0), raw]) > 1 - 1e-6)
+            if self.variables[j].is_number:
+                raw = (raw - self._ends(j)[0]) / np.ptp(self._ends(j))
+            indicators.append(np.abs(np.vstack([raw.sum(axis=0), 1 - raw])) < 1e-6)
         return np.any(
             [np.all([own[k] for own, k in zip(indicators, cell)], axis=0) for cell in self.empty[term]],
             axis=0,

@@ -163,9 +163,10 @@ class Model:
         values[0] += self.intercept
         gappy = [term for term in self.gappy if (shift or {}).keys().isdisjoint(term)]
         for term in reversed(self.places) if gappy else ():
-            numbers = tuple(j for j in term if self.coding.variables[j].is_number)
-            if (factors := tuple(j for j in term if j not in numbers)) in gappy:
-                self._mark_aliased(factors, numbers, values)
+            for table in sorted(filter(set(term).issuperset, gappy), key=len, reverse=True):
+                numbers = tuple(j for j in term if j not in table)
+                if all(self.coding.variables[j].is_number for j in numbers):
+                    self._mark_aliased(table, numbers, values)
         return pd.Series(values[int(not self.family.has_intercept) :], self.names)
 
     def _mark_aliased(self, term: Term, numbers: Term, values: Floats) -> None:
@@ -176,7 +177,7 @@ class Model:
         variables = self.coding.variables
         is_occupied = np.ones([variables[j].width + 1 for j in term], dtype=bool)
         is_occupied[tuple(self.coding.empty[term].T)] = False
-        raw = {j: variables[j].indicators(codes) * 1.0 for j, codes in zip(term, is_occupied.nonzero())}
+        raw = {j: self.coding.at_levels(j, codes) for j, codes in zip(term, is_occupied.nonzero())}
         terms = in_order(with_ancestors([term]))
         X = np.vstack([np.ones(is_occupied.sum()), *(self.coding.raw_columns(each, raw) for each in terms)])
         places = [self.places.get(tuple(sorted(each + numbers)), [-1]) for each in ((), *terms)]

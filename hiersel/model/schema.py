@@ -229,7 +229,7 @@ def _read_coding(model: Json, functions: Functions) -> Coding:
 
 
 def _read_levels(variable: Variable, saved: Any) -> Ints:
-    require(all(k in range(len(variable.levels or ())) for k in saved), "a factor has no such level")
+    require(all(k in range(variable.width + 1) for k in saved), "a factor has no such level")
     return np.array(saved, dtype=np.intp)
 
 

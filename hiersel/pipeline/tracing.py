@@ -180,8 +180,9 @@ def assemble(request: Request, prepared: Prepared, found: Trace) -> Path:
     knots: dict[Term, Floats] = {
         t: bases[t[:1]].restore(design.knots(t)[None])[0] for t in terms if isinstance(t, Curve)
     }
-    tables = [term for term in terms if len(term) > 1 and design.columns.codes.keys() >= set(term)]
-    empty = {term: cells for term in tables if len(cells := design.empty_cells(term))}
+    empty = {term: cells for term in terms if len(term) > 1 and len(cells := design.empty_cells(term))}
+    if sample.is_resample:  # the cells of a number with two values are told by its extremes
+        quantiles = _quantiles(sample, design, {j: variables[j] for j in variables_in(empty)})
     products = [term for term in terms - problem.forced if len(term) > 1]
     pooled = {
         term: own for term in products if (own := {j: design.pooled[j] for j in term if j in design.pooled})
