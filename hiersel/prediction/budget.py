@@ -12,12 +12,10 @@ import numpy as np
 
 from hiersel.arrays import Floats
 from hiersel.data.sample import Sample
-from hiersel.errors import HierselError
 from hiersel.prediction.model import ShrunkenCoding, Standard, is_seen
 from hiersel.prediction.policy import Shrinkage
 from hiersel.terms.marginality import Curve, Term, variables_in
 
-MAX_SIDE = 6000
 MAX_LISTED = 12_000
 NEWTON_PASSES = 6
 
@@ -35,11 +33,6 @@ class Choice:
 def room_for(sample: Sample, lines: int, policy: Shrinkage) -> int:
     """How many columns there may be besides the main effects'."""
     n, family = len(sample), sample.family
-    if min(n, lines) > MAX_SIDE:
-        raise HierselError(
-            f"shrink keeps every main effect, and these have {lines:,} columns on {n:,} rows. One or the "
-            f"other must be at most {MAX_SIDE:,}. Use hiersel.forward, or give fewer predictors."
-        )
     passes = family.predictors * (1 if family.is_quadratic and family.groups is None else NEWTON_PASSES)
     tall = min(policy.most_columns, (policy.gram_work / passes / n) ** 0.5)
     wide = min(policy.factor_work / family.predictors / n**2, MAX_LISTED)
@@ -51,7 +44,6 @@ def choose(
     coding: ShrunkenCoding,
     standard: Standard,
     curved: Collection[int],
-    df: int,
     leads: Collection[Term],
     policy: Shrinkage,
 ) -> Choice:
@@ -85,7 +77,7 @@ def choose(
     rank, width = ranks.tolist(), {j: coding.bases[j,].rank for j in coding.variables}
     # Each offer is its turn, its kind, its term and its columns.
     offers: list[tuple[float, str, Term, int]] = [
-        (-1 if Curve(j) in first else rank[j] / 2, "curve", (j,), df) for j in curved
+        (-1 if Curve(j) in first else rank[j] / 2, "curve", (j,), policy.finest_curve) for j in curved
     ]
     for term in products:
         weakest = max(rank[j] for j in term)

@@ -23,6 +23,7 @@ from hiersel.splines import natural_splines
 from hiersel.terms.marginality import Term
 
 GRID = 40
+MAX_SIDE = 6000
 
 
 def encode(sample: Sample, policy: Shrinkage) -> tuple[ShrunkenCoding, dict[int, Floats]]:
@@ -35,8 +36,13 @@ def encode(sample: Sample, policy: Shrinkage) -> tuple[ShrunkenCoding, dict[int,
         )
     learnt = read_blocks(sample).variables
     variables = {j: learnt.get(j) or Variable(source) for j, source in enumerate(specification.sources)}
-    raw = raw_columns(variables, sample.table, specification.functions)
     starts = starts_of([variable.width for variable in variables.values()])
+    if min(n := len(sample), lines := starts[-1]) > MAX_SIDE:
+        raise HierselError(
+            f"shrink keeps every main effect, and these have {lines:,} columns on {n:,} rows. One or the "
+            f"other must be at most {MAX_SIDE:,}. Use hiersel.forward, or give fewer predictors."
+        )
+    raw = raw_columns(variables, sample.table, specification.functions)
     means, factors = _moments(raw, share)
     bases: dict[Term, Basis] = {}
     for (j, variable), start, end in zip(variables.items(), starts, starts[1:]):

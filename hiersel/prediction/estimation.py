@@ -19,7 +19,10 @@ WEIGHING_ROUND = 3
 
 
 class Estimate(NamedTuple):
-    """`coefs` and `eta` have a row for each of several linear predictors. The `wild` rows lost weight."""
+    """`coefs` and `eta` have a row for each of several linear predictors. The `wild` rows lost weight.
+
+    `misfit` is −2·log marginal likelihood, up to a constant.
+    """
 
     coefs: Floats
     intercept: float
@@ -28,6 +31,7 @@ class Estimate(NamedTuple):
     correlation: float | None
     wild: Ints
     converged: bool
+    misfit: float
 
 
 def prior_scale(family: Family) -> float:
@@ -41,12 +45,13 @@ def estimate(
     prior: Prior,
     policy: Shrinkage,
     advance: Callable[[], None] = lambda: None,
+    rounds: int | None = None,
 ) -> Estimate:
     """The posterior mode, under the variances that the Laplace approximation finds the most likely."""
     state = _State(family, matrix, prior)
     count, is_weighed = len(state.eta), not family.is_quadratic or matrix.groups is not None
     is_fixed, ridge = not is_weighed, None
-    for turn in range(MAX_ROUNDS):
+    for turn in range(rounds or MAX_ROUNDS):
         posteriors, gain = [], 0.0
         for k in range(count):
             ridge = ridge if ridge and is_fixed else state.linearise(k)
@@ -57,6 +62,7 @@ def estimate(
                 if is_settled:
                     break
             gain += state.move(k, ridge, posteriors[-1])
+        misfit = state.misfit(posteriors)
         is_close, gain = family.is_quadratic or gain < 10 * SETTLED, gain + state.learn(posteriors)
         advance()
         if not is_weighed and (turn == WEIGHING_ROUND or gain < SETTLED):
@@ -66,7 +72,7 @@ def estimate(
                 continue
         if gain < SETTLED or (state.dispersion == state.least and family.is_quadratic):
             break
-    return state.result(posteriors, is_close)
+    return state.result(posteriors, is_close, misfit)
 
 
 class _State:
@@ -143,6 +149,18 @@ class _State:
             deviance -= min(float(sums**2 @ (1 / (1 / self.ratios[k] + totals))), abs(deviance))
         return deviance / self.dispersion + float(coefs**2 @ (1 / self.prior.variances))
 
+    def misfit(self, posteriors: list[Posterior]) -> float:
+        family, first = self.family, posteriors[0]
+        if family.is_quadratic:
+            value = (first.rss + first.squares.sum()) / self.dispersion - family.repeats @ np.log(self.trust)
+        else:
+            value = self._objective(0, self.coefs[0], self.eta[0])
+            value += float(np.sum(self.coefs[1:] ** 2 / self.prior.variances))
+        if (groups := self.matrix.groups) is not None:
+            value += np.log1p(self.ratios[-1] * np.bincount(groups, self.h)).sum() * family.predictors
+        value += np.mean([each.log_determinant for each in posteriors]) * family.predictors
+        return float(value + (family.rows - 1) * np.log(self.dispersion))
+
     def _learn_groups(self, k: int, ridge: Ridge, posterior: Posterior, fitted: Floats) -> float:
         """MacKay's update of the variance of the random intercepts."""
         groups, ratio = self.matrix.groups, self.ratios[k]
@@ -169,7 +187,7 @@ class _State:
         self.trust[is_wild] = (limit / sizes[is_wild]) ** 2
         return True
 
-    def result(self, posteriors: list[Posterior], converged: bool) -> Estimate:
+    def result(self, posteriors: list[Posterior], converged: bool, misfit: float) -> Estimate:
         family, intercept = self.family, 0.0 if self.family.has_parts else float(self.intercepts[0])
         eta = self._link(self.eta - self.intercepts[:, None])
         if family.is_quadratic:  # the wild rows count in the mean
@@ -182,7 +200,8 @@ class _State:
             intercept,
             eta + intercept,
             self._dfs(posteriors),
-            family.groups and between / (1 + between) * (family.groups.count < family.rows),
+            between / (1 + between) * (family.groups.count < family.rows) if family.groups else None,
             np.flatnonzero(self.trust < 1),
             converged,
+            misfit,
         )

@@ -1,8 +1,10 @@
 """One shrunken fit from end to end: a request to a path of one step."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -11,6 +13,7 @@ from hiersel.arrays import Floats, Ints, starts_of, sum_by_block
 from hiersel.data.sample import Sample
 from hiersel.data.variables import Variable
 from hiersel.errors import counted, listing, rows_named
+from hiersel.families import Family
 from hiersel.model.formulas import response_code
 from hiersel.model.path import Metadata, Training
 from hiersel.parallel.tasks import Progress
@@ -37,29 +40,36 @@ def fit_path(request: Request, policy: Shrinkage = SHRINKAGE) -> ShrunkenPath:
         for j in (coding.variables.keys() & offered) - sample.specification.uncurved
         if coding.variables[j].is_number and has_three_values(coding, standard, j)
     }
-    df = 2 ** int(np.log2(np.clip(sample.family.rows / policy.rows_per_df, 2, policy.finest_curve)))
     is_wide = sample.specification.graph.size > policy.wide_share * sample.family.rows
     leads = _leads(request) if is_wide else TermSet()
-    if (choice := choose(sample, coding, standard, curved, df, leads, policy)).left_out and not is_wide:
-        choice = choose(sample, coding, standard, curved, df, leads := _leads(request), policy)
-    coding, levels = _with_curves(sample, coding, standard, choice, df, policy)
+    if (choice := choose(sample, coding, standard, curved, leads, policy)).left_out and not is_wide:
+        choice = choose(sample, coding, standard, curved, leads := _leads(request), policy)
+    coding, levels = _with_curves(sample, coding, standard, choice, policy)
     terms = in_order([*((j,) for j in coding.variables), *levels, *choice.products])
-    blocks = [each for term in terms for each in _blocks(sample, coding, term, levels, leads, policy)]
     widths = [sum(coding.widths(term)) for term in terms]
 
-    fits = []
+    def prior_for(family: Family, leads: TermSet) -> Prior:
+        blocks = [each for term in terms for each in _blocks(sample, coding, term, levels, leads, policy)]
+        return Prior(blocks, prior_scale(family), policy)
+
+    fits, origins = [], []
     with Progress(request.progress, "shrink", "round") as bar:
         for each in (*sample.imputations, sample):  # coded alike, so that their coefficients can be averaged
             own = standard if each is sample else coding.standard((), each.table, lenient=True)
             order = np.argsort(each.units, kind="stable") if each.family.groups else slice(None)
             rows = each if isinstance(order, slice) else each.take(order)
             matrix = _matrix(coding, terms, {j: z[:, order] for j, z in own.items()}, rows)
-            prior = Prior(blocks, prior_scale(rows.family), policy)
-            fits.append(estimate(rows.family, matrix, prior, policy, bar.advance))
+            fit = partial(estimate, rows.family, matrix, policy=policy, advance=bar.advance)
+            fits.append(fit(prior_for(rows.family, leads)))
+            if is_wide and (charge := _charge(sample, leads)):
+                plain = prior_for(rows.family, TermSet())
+                if fit(plain, rounds=policy.trial_rounds).misfit < fits[-1].misfit + charge:
+                    fits[-1] = fit(plain)
+            origins.append(rows.family.origin)
     found = fits[-1]
     if len(fits) > 1:
         coefs = np.mean([each.coefs for each in fits], axis=0)
-        intercept = float(np.mean([each.intercept for each in fits]))
+        intercept = float(np.mean([each.intercept for each in fits]) + np.mean(origins) - origins[-1])
         found = found._replace(coefs=coefs, intercept=intercept, eta=matrix.times(coefs) + intercept)
     family, rank = rows.family, round(found.dfs.sum())
     spreads, shares = _parts(matrix, found.coefs, terms, widths, family.weights / family.total)
@@ -96,14 +106,21 @@ def _leads(request: Request) -> TermSet:
     return frozenset(map(nominal, path.steps[path.best("ebic")].terms))
 
 
+def _charge(sample: Sample, leads: TermSet) -> float:
+    """Twice the log of the ways to choose the leads, which their own prior must gain to be worth having."""
+    orders = Counter(map(len, leads - set(map(nominal, sample.specification.forced))))
+    offered = sample.specification.graph.counts
+    return 2 * sum(math.log(math.comb(offered[order] + k, k)) for order, k in orders.items())
+
+
 def _with_curves(
-    sample: Sample, coding: ShrunkenCoding, standard: Standard, choice: Choice, df: int, policy: Shrinkage
+    sample: Sample, coding: ShrunkenCoding, standard: Standard, choice: Choice, policy: Shrinkage
 ) -> tuple[ShrunkenCoding, dict[Term, Ints]]:
     """The coding with its curves and bends, and the fineness of each curve's columns."""
     bases, knots, bends, levels = dict(coding.bases), {}, {}, {}
     for j in choice.curves:
         values = tally(sample, standard, j)
-        curve: Term = Curve(j, own := min(df, 2 ** (len(values[0]) - 2).bit_length()))
+        curve: Term = Curve(j, own := min(policy.finest_curve, 2 ** (len(values[0]) - 2).bit_length()))
         at, basis, finenesses, bend = learn_curve(*values, own, policy)
         if basis.rank:
             bases[curve], levels[curve], bends[j] = basis, finenesses, bend

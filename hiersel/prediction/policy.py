@@ -10,8 +10,6 @@ class Shrinkage:
     # The columns
     finest_curve: int = 16
     """A curve has 2, 4, 8, ... degrees of freedom up to this, each fineness orthogonal to the coarser."""
-    rows_per_df: int = 5
-    """A curve needs so many rows for each degree of freedom."""
     even_share: float = 0.1
     """A curve's size is measured on the rows, and with this share evenly along its range. That keeps it
     from swinging where the rows are sparse."""
@@ -43,6 +41,9 @@ class Shrinkage:
     wide_share: float = 1.0
     """With more terms on offer than so many for each row, as when some find no room, the terms that a forward
     search selects are kinds of their own. If few terms matter, these can then be shrunk much less."""
+    trial_rounds: int = 4
+    """On such wide data a prior that sets no terms apart is tried for so many rounds, and wins if it is then
+    the more likely, once the other has paid for the search."""
     factor_work: float = 1e9
     """The most that min(n, d)²·max(n, d) may be when the d columns outnumber the rows."""
     most_columns: int = 1500

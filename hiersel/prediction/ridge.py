@@ -15,6 +15,8 @@ PIECE_CELLS = 6 * 10**6
 CONDITION = 1e11
 """The most that a column's information may exceed its prior's, so that Cholesky's factor stays accurate."""
 
+_Solution = tuple[Floats, Floats, float, Floats, Callable[[Floats], Floats]]
+
 
 class Matrix:
     """Columns that are made a run of rows at a time, and kept if they are few enough.
@@ -41,7 +43,8 @@ class Matrix:
 class Posterior(NamedTuple):
     """`squares` are each column's β² over its prior variance, in units of the dispersion.
 
-    `variance(X)` is that of the fit at some centred rows, in the same units.
+    `variance(X)` is that of the fit at some centred rows, in the same units. `log_determinant` is that of
+    the posterior precision over the prior's.
     """
 
     coefs: Floats
@@ -49,6 +52,7 @@ class Posterior(NamedTuple):
     squares: Floats
     dfs: Floats
     rss: float
+    log_determinant: float
     variance: Callable[[Floats], Floats]
 
 
@@ -85,7 +89,7 @@ class Ridge:
     def solve(self, ratios: Floats) -> Posterior:
         """Under independent priors whose variances are these `ratios` times the dispersion."""
         scales = np.sqrt(np.minimum(ratios, CONDITION / self.total))
-        scaled, dfs, rss, variance = (self._dual if self.is_wide else self._primal)(scales)
+        scaled, dfs, rss, root, variance = (self._dual if self.is_wide else self._primal)(scales)
         coefs = scaled * scales
         return Posterior(
             coefs,
@@ -93,23 +97,30 @@ class Ridge:
             scaled**2,
             np.maximum(dfs, 0),
             max(rss, 0.0),
+            -2 * float(np.log(root.diagonal()).sum()),
             lambda X: variance(X * scales[:, None]),
         )
 
-    def _primal(self, scales: Floats) -> tuple[Floats, Floats, float, Callable[[Floats], Floats]]:
+    def _primal(self, scales: Floats) -> _Solution:
         gram, slopes = self._system[:-1, :-1] * scales, self._system[-1, :-1] * scales
         gram *= scales[:, None]
         root = _inverse_factor(gram)
         scaled = root @ slopes @ root
         rss = self._system[-1, -1] - scaled @ (slopes + scaled)
-        return scaled, 1 - _lengths(root), float(rss), lambda X: _lengths(_lower_times(root, X))
+        return scaled, 1 - _lengths(root), float(rss), root, lambda X: _lengths(_lower_times(root, X))
 
-    def _dual(self, scales: Floats) -> tuple[Floats, Floats, float, Callable[[Floats], Floats]]:
+    def _dual(self, scales: Floats) -> _Solution:
         A = self._system[:-1] * scales[:, None]
         root = _inverse_factor(A.T @ A)
         whitened, target = dtrmm(1.0, root, A.T, lower=True, overwrite_b=True), root @ self._system[-1]
         rss = float(np.sum((target @ root) ** 2))
-        return target @ whitened, _lengths(whitened), rss, lambda X: _lengths(X) - _lengths(whitened @ X)
+        return (
+            target @ whitened,
+            _lengths(whitened),
+            rss,
+            root,
+            lambda X: _lengths(X) - _lengths(whitened @ X),
+        )
 
 
 def _inverse_factor(gram: Floats) -> Floats:
