@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 import hiersel
-from benchmarks.harness import ONE_THREAD, has_peer, seconds, show
+from benchmarks.harness import ONE_THREAD, has_peer, show
 from hiersel.r import session
 
 ROOT = Path(__file__).parents[1]
@@ -16,7 +16,12 @@ ROOT = Path(__file__).parents[1]
 TIME_IN_R = """
 library(hiersel)
 data <- simulate_quadratic(500, 5000, rho = 0.5, sigma = 2, seed = 0)$data
-cat(min(replicate(8, system.time(hiersel(y ~ .^2, data))[["elapsed"]])))
+x <- as.matrix(data[names(data) != "y"])
+python <- reticulate::import("hiersel", convert = FALSE)
+frame <- python$simulate$quadratic(500L, 5000L, rho = 0.5, sigma = 2)$data
+calls <- expression(python$forward("y ~ .^2", frame), hiersel(y ~ .^2, data), hiersel(x, data$y))
+seconds <- function(call) sum(system.time(eval(call))[c("user.self", "sys.self")])
+cat(apply(replicate(12, sapply(calls, seconds)), 1, min))
 """
 
 TIMED_PEERS = """
@@ -35,8 +40,8 @@ def bridge(package: str, folder: str, **options: object) -> dict[str, object]:
     script, call, inside = Path(folder, "timed.R"), session.call, []
     script.write_text(TIMED_PEERS.format(peers=session.PEERS))
 
-    def timed(source: Path, function: str, **arguments: object) -> dict:
-        answer = call(script, "timed", run=function, **arguments)
+    def timed(source: Path, function: str, *progress: bool | None, **arguments: object) -> dict:
+        answer = call(script, "timed", *progress, run=function, **arguments)
         inside.append(answer["seconds"][0])
         return answer
 
@@ -58,14 +63,14 @@ def bridge(package: str, folder: str, **options: object) -> dict[str, object]:
     }
 
 
-def r_package(folder: str) -> dict[str, object]:
+def r_package(folder: str) -> list[dict[str, object]]:
+    """The CPU time of each call, in turns within one process."""
     subprocess.run(["R", "CMD", "INSTALL", "-l", folder, ROOT / "r"], capture_output=True, check=True)
     libraries = os.pathsep.join(filter(None, [folder, os.environ.get("R_LIBS")]))
-    environment = os.environ | ONE_THREAD | {"R_LIBS": libraries, "RETICULATE_PYTHON": sys.executable}
-    in_r = float(subprocess.check_output(["Rscript", "-e", TIME_IN_R], env=environment))
-    data = hiersel.simulate.quadratic(500, 5000, rho=0.5, sigma=2).data
-    in_python = seconds(lambda: hiersel.forward("y ~ .^2", data), repeats=7)
-    return {"Python s": in_python, "R s": in_r, "ratio": in_r / in_python}
+    own = {"R_LIBS": libraries, "RETICULATE_PYTHON": sys.executable, "R_USER_CACHE_DIR": folder}
+    output = subprocess.check_output(["Rscript", "-e", TIME_IN_R], env=os.environ | ONE_THREAD | own)
+    times = dict(zip(("Python", "R, a formula", "R, x and y"), map(float, output.split())))
+    return [{"call": call, "s": each, "ratio": each / times["Python"]} for call, each in times.items()]
 
 
 def main() -> None:
@@ -76,7 +81,7 @@ def main() -> None:
         ]
         show("The bridge at 500 × 100, with cross-validation and for the path alone", rows)
         if has_peer("reticulate"):
-            show("A warm forward selection at 500 × 5000", [r_package(folder)])
+            show("A warm forward selection at 500 × 5000", r_package(folder))
 
 
 if __name__ == "__main__":

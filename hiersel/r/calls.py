@@ -123,7 +123,7 @@ def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (
         "ties": "efron",
     }
     defaults |= (glmnet if is_glmnet else hiernet).__kwdefaults__ or {}
-    given.pop("progress", None)  # the packages report none
+    progress = given.pop("progress", None)
     options = {name: given.pop(name, default) for name, default in defaults.items()}
     check_choice("hierarchy", options["hierarchy"], ("none",) if is_glmnet else ("weak", "strong"))
     check_choice("criterion", options["criterion"], VALIDATION_CRITERIA + INFORMATION_CRITERIA)
@@ -157,6 +157,7 @@ def request(package: str, formula: str, data: Any, reserved: tuple[Any, ...] = (
         options["criterion"],
         folds=read_folds(sample, options["folds"]),
         seed=None if options["seed"] is None else check_count("seed", options["seed"], 0),
+        progress=progress,
         notes=notes,
         runs_folds=True,
     ).repeated()

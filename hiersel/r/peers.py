@@ -173,7 +173,7 @@ def glmnet_path(
     options |= {} if lambdas is None else {"lambda": _falling(lambdas) / stretch}
     options |= arguments | _limits(design, terms, arguments)
     given = {"x": sent.T, "parameter": theta or response.power, "folds": folds, "options": options}
-    answer = session.call(session.PEERS, "run_glmnet", **given, **_glmnet_response(family))
+    answer = session.call(session.PEERS, "run_glmnet", problem.progress, **given, **_glmnet_response(family))
 
     # glmnet has a coefficient for every class, and hiersel one for each contrast of the classes.
     to_predictors = contrasts(family.predictors + 1) if family.has_parts else np.eye(1)
@@ -243,7 +243,14 @@ def hiernet_path(
     options |= {} if lambdas is None else {"lamlist": _falling(lambdas) * design.n}
     y, family = problem.family.response.y, problem.family.name
     answer = session.call(
-        session.PEERS, "run_hiernet", x=Z.T, y=y, family=family, folds=folds, options=options | arguments
+        session.PEERS,
+        "run_hiernet",
+        problem.progress,
+        x=Z.T,
+        y=y,
+        family=family,
+        folds=folds,
+        options=options | arguments,
     )
     if lambdas is not None:
         answer["lams"] = options["lamlist"]

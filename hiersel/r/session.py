@@ -15,11 +15,13 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from hiersel.errors import HierselError, warn
+from hiersel.parallel.tasks import with_clock
 
 PEERS = Path(__file__).with_name("peers.R")
 
@@ -79,11 +81,13 @@ _lock = threading.Lock()
 _workers: dict[int, _Worker] = {}  # by process: a forked child must not talk to its parent's R
 
 
-def _ask_worker(script: str, function: str, arguments: dict[str, Any]) -> dict[str, Any]:
+def _ask_worker(
+    script: str, function: str, arguments: dict[str, Any], progress: bool | None
+) -> dict[str, Any]:
     with _lock:
         worker = _workers.pop(os.getpid(), None) or _Worker()
         try:
-            answer = worker.ask(script, function, arguments)
+            answer = with_clock(partial(worker.ask, script, function, arguments), progress, "R")
         except BaseException:
             worker.stop(at_once=True)
             raise
@@ -91,13 +95,13 @@ def _ask_worker(script: str, function: str, arguments: dict[str, Any]) -> dict[s
         return answer
 
 
-def call(script: Path, function: str, /, **arguments: Any) -> dict[str, Any]:
+def call(script: Path, function: str, progress: bool | None = False, /, **arguments: Any) -> dict[str, Any]:
     """The named list that an R function returns, with numbers as arrays and text as lists.
 
     Arguments are numbers, text, arrays, None, or dicts of these. An element `error` of the list is raised
     and those of `warnings` are warned of.
     """
-    answer = (calling_r or _ask_worker)(str(script), function, arguments)
+    answer = (calling_r or partial(_ask_worker, progress=progress))(str(script), function, arguments)
     for message in answer.pop("warnings", ()):
         warn(message)
     if "error" in answer:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csc_matrix
 
+from hiersel.arrays import Floats
 from hiersel.data.table import Table
 from hiersel.model.printout import Section
 
@@ -51,12 +52,12 @@ def read_data(
     wide: Mapping[str, Any] | None,
 ) -> Table:
     """The data frame that the R package's `send` took apart, after the columns of any `wide` matrix."""
-    frame = pd.DataFrame(numbers, np.atleast_1d(rows), names, copy=False)
+    frame = pd.DataFrame(numbers := _with_nan(numbers), np.atleast_1d(rows), names, copy=False)
     others = {}
     for each in kinds:
         values, kind = numbers[:, each["position"]], each["kind"]
         if kind == "block":
-            others[names[each["position"]]] = each["block"]
+            others[names[each["position"]]] = _with_nan(each["block"])
         elif kind == "logical":
             frame.isetitem(each["position"], pd.arrays.BooleanArray(values == 1, np.isnan(values)))
         elif kind in ("time", "duration"):
@@ -67,12 +68,20 @@ def read_data(
             factor = pd.Categorical.from_codes(codes, each["levels"], ordered=kind == "ordered")
             frame.isetitem(each["position"], factor.astype(object) if kind == "text" else factor)
     if wide:
+        # Columns of the matrix's own type would be copied into one slab with it.
+        frame = frame.astype(dict.fromkeys(frame.columns[frame.dtypes == np.dtype(float)], "Float64"))
         frame = pd.concat([_read_wide(frame.index, **wide), frame], axis=1)
     table = Table.of({name: others.get(name, own) for name, own in frame.items()} if others else frame)
     return replace(table, origins={**table.origins, **{k: frozenset(v) for k, v in dict(origins).items()}})
 
 
+def _with_nan(values: Floats) -> Floats:
+    """R's NA is a signalling NaN, of which numpy would warn."""
+    return np.where(gaps, np.nan, values) if (gaps := np.isnan(values)).any() else values
+
+
 def _read_wide(index: pd.Index, names: list[str], values: Any, rows: Any = None, starts: Any = None) -> Any:
+    values = _with_nan(values)
     if starts is None:
         return pd.DataFrame(values, index, names, copy=False)
     matrix = csc_matrix((values, rows, starts), shape=(len(index), len(names)))

@@ -98,8 +98,8 @@ from_matrix <- function(given, env) {
   if (length(dim(x)) != 2 || is.null(y) || !is.null(given$data)) {
     refuse("Give a formula and data, or else a matrix x and a response y.")
   }
-  colnames(x) <- column_names(x)
-  response <- make.unique(c(colnames(x), "y"))[ncol(x) + 1]
+  if (!identical(names <- column_names(x), colnames(x))) colnames(x) <- names
+  response <- if ("y" %in% names) make.unique(c(names, "y"))[ncol(x) + 1] else "y"
   if (is.data.frame(y)) y <- if (ncol(y) == 1) y[[1]] else as.matrix(y)
   if (is.matrix(y) && !inherits(y, "Surv")) {
     y <- if (ncol(y) == 1) y[, 1] else if (setequal(colnames(y), c("time", "status"))) survival::Surv(y[, "time"], y[, "status"]) else y

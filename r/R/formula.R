@@ -139,7 +139,7 @@ replace_names <- function(expression, replacements) {
 # From Python's names for the computed columns, and for the columns of a matrix, to those that lm() gives them.
 spelling_of <- function(calls, frame = list()) {
   spelling <- stats::setNames(as.list(names(calls)), quote_name(as.character(names(calls))))
-  for (name in names(frame)[lengths(frame) > NROW(frame)]) {
+  for (name in names(frame)[lengths(unclass(frame)) > NROW(frame)]) {
     columns <- colnames(frame[[name]])
     label <- if (name %in% names(calls)) name else one_line(as.name(name))
     for (known in if (length(columns)) c(one_line(as.name(name)), quote_name(name))) {

@@ -62,8 +62,9 @@ coef.hiersel_infer <- function(object, ...) {
   stats::setNames(estimates_of(object)$estimate, estimates_of(object)$column)
 }
 
-confint.hiersel_infer <- function(object, parm, level = object$level %||% 0.95, ...) {
+confint.hiersel_infer <- function(object, parm, level = object$level, ...) {
   check_no_dots(...)
+  level <- level %||% 0.95
   if (!is.numeric(level) || length(level) != 1 || !isTRUE(level > 0 && level < 1)) refuse("level must be a number between 0 and 1.")
   table <- estimates_of(object)
   if (is.null(table$error_df)) refuse("An earlier release made this result. Its intervals are in $coefficients; for others, run infer() again.")

@@ -27,7 +27,7 @@ The result carries its data, so \code{update} and \code{drop1} work anywhere. Wi
 for the families whose standard errors need that, and otherwise weighted. With \code{groups} a Cox model has robust
 standard errors; for the other families use \code{sandwich::vcovCL}.
 
-If the fit's coefficients are shrunk by a penalty, or are Firth's because the outcome is separated, the result is
+If the fit's coefficients are shrunk by a penalty, or held back because the outcome is separated, the result is
 the plain fit of the same terms, with a warning. A fit that pools imputations is refused.
 }
 \value{An \code{lm} for a Gaussian response, a \code{coxph}, a \code{polr} or a \code{multinom} for those families,

@@ -4,11 +4,13 @@
 \description{Every method gets the same folds, and repeats its whole search and tuning inside each.}
 \usage{
 compare(formula, data = NULL, methods = NULL, folds = 5, family = gaussian(),
-        weights = NULL, subset = NULL, na.action = getOption("na.action"), counts = NULL, ...)
+        weights = NULL, subset = NULL, na.action = getOption("na.action"),
+        counts = NULL, groups = NULL, offset = NULL, ..., x, y)
 }
 \arguments{
-\item{formula, data, family, weights, subset, na.action, counts}{As for \code{\link{hiersel}}.}
-\item{methods}{Some of \code{"forward"}, \code{"lasso"}, \code{"convex"}, \code{"glmnet"} and \code{"hierNet"}.
+\item{formula, data, family, weights, subset, na.action, counts, groups, offset, x, y}{As for \code{\link{hiersel}}.}
+\item{methods}{Some of \code{"forward"}, \code{"lasso"}, \code{"convex"}, \code{"shrink"},
+  \code{"glmnet"} and \code{"hierNet"}.
   By default, all that are installed and can take the problem.}
 \item{folds}{A count, or a label for each row.}
 \item{...}{\code{hierarchy}, \code{squares}, \code{force}, \code{seed}, \code{n_jobs} and \code{progress}; and

@@ -24,16 +24,18 @@ heredity(fit, shift = NULL, ...)
 evidence(fit)
 missed(fit, ...)
 check_two_stage(formula, data = NULL, family = gaussian(), weights = NULL,
-                subset = NULL, na.action = getOption("na.action"), counts = NULL, ...)
+                subset = NULL, na.action = getOption("na.action"), counts = NULL,
+                groups = NULL, offset = NULL, ..., x, y)
 }
 \arguments{
 \item{fit}{The result of \code{\link{hiersel}}.}
 \item{shift, scale}{A named vector or list, or one value for every numeric variable. A shift may be
   \code{"mean"}, or a factor's new reference level.}
-\item{formula, data, family, weights, subset, na.action, counts}{As for \code{\link{hiersel}}.}
+\item{formula, data, family, weights, subset, na.action, counts, groups, offset, x, y}{As for \code{\link{hiersel}}.}
 \item{...}{\code{alpha}, the level of the tests. \code{missed} also takes \code{count = 10}.}
 }
-\value{A report that prints a verdict, with the evidence in its \code{table}.}
+\value{A report that prints a verdict, with the evidence in its \code{table}. For \code{method = "shrink"},
+\code{importance} gives a data frame of each variable's share of the variation.}
 \examples{
 data <- simulate_turlach(seed = 1)$data
 fit <- hiersel(y ~ .^2, data)

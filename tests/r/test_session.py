@@ -74,3 +74,11 @@ def test_the_caller_never_loads_rpy2_and_exits_in_silence():
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
+
+
+@pytest.mark.r
+def test_a_long_call_shows_a_bar(tmp_path, capsys):
+    (script := tmp_path / "nap.R").write_text("nap <- function() { Sys.sleep(1.3); list(done = 1) }")
+    for progress in (True, False):
+        assert session.call(script, "nap", progress)["done"] == 1
+        assert ("R: running, 1 s" in capsys.readouterr().err) == progress

@@ -114,7 +114,7 @@ expect_consistent <- function(fit, data) {
     row <- data[name, ]
     near(predict(fit, row, type = "link"), link[name, ])
     near(model.matrix(fit, row), model.matrix(fit)[name, ])
-    if (is_plain && has_classes) near(predict(model, row, type = "probs"), fitted(fit)[name, ])
+    if (is_plain && has_classes) near(suppressWarnings(predict(model, row, type = "probs")), fitted(fit)[name, ])
     if (is_plain && !has_classes) near(suppressWarnings(predict(model, row)), link[name, ])
   }
 }

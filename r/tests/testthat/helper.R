@@ -27,8 +27,8 @@ expect_refusal <- function(code, message) {
   expect_no_match(conditionMessage(condition), "Traceback|py_last_error|HierselError")
 }
 
-in_new_r <- function(code) {
+in_new_r <- function(code, env = NULL) {
   script <- tempfile(fileext = ".R")
   writeLines(c(sprintf(".libPaths(%s)", deparse1(.libPaths())), "library(hiersel)", deparse(code)), script)
-  system2(file.path(R.home("bin"), "Rscript"), shQuote(script), stdout = TRUE, stderr = TRUE, timeout = 120, env = "R_TESTS=")
+  system2(file.path(R.home("bin"), "Rscript"), shQuote(script), stdout = TRUE, stderr = TRUE, timeout = 120, env = c("R_TESTS=", env))
 }

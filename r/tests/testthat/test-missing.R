@@ -23,3 +23,8 @@ test_that("imputations are pooled as mice pools them", {
   expect_equal(unname(coef(fit)), pooled$estimate)
   expect_match(infer(Ozone ~ Solar.R + Wind + Temp, imputed)$text, "Rubin")
 })
+
+test_that("numpy does not warn of R's NA", {
+  data <- transform(mtcars, qsec = replace(qsec, 3, NA), carb = replace(carb, 5, NA))
+  expect_no_warning(hiersel(mpg ~ (wt + qsec + carb)^2, data))
+})
