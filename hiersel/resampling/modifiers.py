@@ -289,7 +289,8 @@ def _notes(sample: Sample, fitted: Pooled, table: pd.DataFrame) -> Iterator[str]
     yield (
         f"Each test asks whether the effect, on the scale of {scale}, differs between a factor's levels or "
         f"has a trend along a number. The adjusted p-values allow for "
-        f"{counted(table['p_value'].count(), 'test')}. A large one is no evidence that the effect is the same."
+        f"{counted(table['p_value'].count(), 'test')}. A large one is no evidence that the effect "
+        "is the same."
     )
     yield "The effects in subgroups are in .subgroups and .plot(). Their intervals are not adjusted."
     if untested := table.index[table["p_value"].isna()].tolist():
