@@ -221,8 +221,6 @@ def _plan(
         return request(formula, data, reserved, **{"progress": False, **options}), n_jobs
     from hiersel.r import calls, session
 
-    usual = {"groups": None, "power": 1.5, "ties": "efron"}
-    options = {k: v for k, v in options.items() if k not in usual or np.ndim(v) or v != usual[k]}
     return calls.request(method, formula, data, reserved, **options), 1 if session.calling_r else n_jobs
 
 

@@ -107,6 +107,15 @@ def test_folds_keep_groups_whole():
         hiersel.compare("y ~ .^2", data, groups="id", folds=np.arange(320) % 2)
 
 
+@pytest.mark.r
+def test_glmnet_takes_the_groups_and_the_ties(data):
+    data, options = data.assign(y=np.ceil(data.y - data.y.min() + 1)), {"ties": "breslow", "groups": "id"}
+    data["id"], formula = np.arange(150) // 3, "Surv(y, x4 < 1) ~ (x1 + x2 + x3)^2"
+    result = hiersel.compare(formula, data, methods=["glmnet"], folds=2, family="cox", **options)
+    expected = hiersel.r.glmnet(formula, data, family="cox", **options)
+    np.testing.assert_allclose(result.fits["glmnet"].params, expected.params)
+
+
 def test_a_familys_own_options_reach_every_method_and_the_loss(data):
     data["y"], options = np.exp(data["y"] / 5) * (data["x4"] > -1), {"family": "tweedie", "power": 1.2}
     result = hiersel.compare("y ~ .^2", data, methods=["forward", "shrink"], folds="fold", **options)
