@@ -32,7 +32,7 @@ prepare <- function(formula, data, extras, na.action, options, env, wide = NULL)
   if (is.name(response)) named <- union(as.character(response), named) else calls[[one_line(response)]] <- response
   calls <- calls[!duplicated(names(calls))]
 
-  read <- unique(c(all.vars(response), unlist(lapply(calls, all.vars))))
+  read <- unique(unlist(lapply(c(response, calls, Filter(is.name, extras["groups"])), all.vars)))
   for (name in intersect(read, colnames(wide))) data[[name]] <- as.vector(wide[, name])
   computed <- lapply(calls, compute, data, scope)
   n <- if (is.data.frame(data)) nrow(data) else NROW(compute(response, data, scope))
@@ -88,6 +88,7 @@ prepare <- function(formula, data, extras, na.action, options, env, wide = NULL)
 
 as_data <- function(data, what) {
   if (is.matrix(data) || is.table(data)) data <- as.data.frame(data)
+  if (is.environment(data)) data <- as.list(data, sorted = TRUE)
   if (!is.null(data) && !is.list(data)) {
     refuse(what, " must be a data frame, not ", class(data)[1], ". Convert it with as.data.frame().")
   }

@@ -2,8 +2,9 @@
 
 predict.hiersel <- function(object, newdata = NULL, type = NULL, times = NULL, step = NULL, s = NULL,
                             interval = "none", level = 0.95, unseen = NULL, se.fit = FALSE, newx = NULL,
-                            newoffset = NULL, reference = NULL, ...) {
+                            newoffset = NULL, reference = NULL, na.action = stats::na.pass, ...) {
   check_no_dots(...)
+  if (!identical(match.fun(na.action), stats::na.pass)) refuse("A row with a gap gets NA. Leave out na.action, and drop those rows.")
   if (length(s) > 1) {
     call <- match.call()
     call[[1]] <- quote(stats::predict)

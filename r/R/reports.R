@@ -67,7 +67,6 @@ confint.hiersel_infer <- function(object, parm, level = object$level, ...) {
   level <- level %||% 0.95
   if (!is.numeric(level) || length(level) != 1 || !isTRUE(level > 0 && level < 1)) refuse("level must be a number between 0 and 1.")
   table <- estimates_of(object)
-  if (is.null(table$error_df)) refuse("An earlier release made this result. Its intervals are in $coefficients; for others, run infer() again.")
   ends <- c(1 - level, 1 + level) / 2
   limits <- table$estimate + outer(table$std_error * stats::qt(ends[2], table$error_df), c(-1, 1))
   dimnames(limits) <- list(table$column, paste(format(100 * ends, trim = TRUE, scientific = FALSE, digits = 3), "%"))

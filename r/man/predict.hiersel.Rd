@@ -8,7 +8,8 @@ The calls in the formula keep what they learnt from the fitted rows, so that \co
 \usage{
 \method{predict}{hiersel}(object, newdata = NULL, type = NULL, times = NULL, step = NULL, s = NULL,
         interval = "none", level = 0.95, unseen = NULL, se.fit = FALSE,
-        newx = NULL, newoffset = NULL, reference = NULL, ...)
+        newx = NULL, newoffset = NULL, reference = NULL,
+        na.action = stats::na.pass, ...)
 }
 \arguments{
 \item{object}{The result of \code{\link{hiersel}}.}
@@ -24,6 +25,7 @@ The calls in the formula keep what they learnt from the fitted rows, so that \co
   from repeating the whole fit on folds, and so allow for the selection.}
 \item{unseen}{\code{"average"} takes a level that no fitted row had at its factor's average. By default it is an error.}
 \item{se.fit}{Must be \code{FALSE}: see \code{\link{infer}}.}
+\item{na.action}{Must be \code{na.pass}.}
 \item{newoffset}{The offset of the new rows, if the fit's was given as a vector.}
 \item{reference}{For a stratified Cox model, whether a row is compared with the average of its stratum
   (\code{"strata"}, the default) or of the \code{"sample"}.}

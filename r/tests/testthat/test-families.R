@@ -62,6 +62,7 @@ test_that("groups are a column, a vector or cluster()", {
   expect_equal(hiersel(weight ~ (Time + Diet)^2 + cluster(Chick), ChickWeight)$path, fit$path)
   expect_equal(hiersel(ChickWeight[c("Time", "Diet")], ChickWeight$weight, groups = ChickWeight$Chick)$path, fit$path)
   expect_warning(vcov(fit), "and the groups")
+  expect_equal(sandwich::vcovCL(as_lm(fit), ~Chick), sandwich::vcovCL(lm(formula(fit), ChickWeight), ~Chick))
 })
 
 test_that("shrink predicts as Python does, with intervals, and after saving", {
