@@ -87,8 +87,13 @@ read_family <- function(family) {
     if (family$family == "Tweedie") options$power <- log(family$variance(exp(1)))
     family <- family$family
   }
-  if (!is.character(family) || length(family) != 1) refuse("family must be a family, such as binomial(), or a name.")
-  list(name = family, options = c(list(family = if (family %in% names(python_families)) python_families[[family]] else family), options))
+  if (!is.character(family) || length(family) != 1) {
+    refuse("family must be a family, such as binomial(), or a name.")
+  }
+  list(
+    name = family,
+    options = c(list(family = if (family %in% names(python_families)) python_families[[family]] else family), options)
+  )
 }
 
 # hiersel(x, y) as a formula and data. A matrix of numbers is kept whole, as `wide`.
@@ -102,7 +107,13 @@ from_matrix <- function(given, env) {
   response <- if ("y" %in% names) make.unique(c(names, "y"))[ncol(x) + 1] else "y"
   if (is.data.frame(y)) y <- if (ncol(y) == 1) y[[1]] else as.matrix(y)
   if (is.matrix(y) && !inherits(y, "Surv")) {
-    y <- if (ncol(y) == 1) y[, 1] else if (setequal(colnames(y), c("time", "status"))) survival::Surv(y[, "time"], y[, "status"]) else y
+    y <- if (ncol(y) == 1) {
+      y[, 1]
+    } else if (setequal(colnames(y), c("time", "status"))) {
+      survival::Surv(y[, "time"], y[, "status"])
+    } else {
+      y
+    }
   }
   if (is_wide(x)) {
     given$wide <- x
@@ -121,7 +132,9 @@ is_wide <- function(x) inherits(x, "Matrix") || (is.matrix(x) && (is.numeric(x) 
 column_names <- function(x) {
   names <- colnames(x) %||% character(ncol(x))
   names <- as_utf8(ifelse(is.na(names) | names == "", paste0("V", seq_along(names)), names))
-  if (twice <- anyDuplicated(names)) refuse("x has more than one column named ", sQuote(names[twice], FALSE), ". Rename them.")
+  if (twice <- anyDuplicated(names)) {
+    refuse("x has more than one column named ", sQuote(names[twice], FALSE), ". Rename them.")
+  }
   names
 }
 

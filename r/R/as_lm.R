@@ -40,12 +40,24 @@ refitted <- function(fit, start) {
       ties = fit$inner$model$options$ties, cluster = if (length(group_column(fit))) quote(`(groups)`), model = TRUE
     ),
     negbin = run(quote(MASS::glm.nb), start = start, init.theta = fit$theta),
-    ordinal = run(quote(MASS::polr), start = if (!is.null(start) && !anyNA(fit$coefficients)) c(start, fit$zeta), Hess = TRUE),
+    ordinal = run(
+      quote(MASS::polr),
+      start = if (!is.null(start) && !anyNA(fit$coefficients)) c(start, fit$zeta),
+      Hess = TRUE
+    ),
     multinomial = {
       # nnet has a weight for each class and column, and one more for each class, which is held at zero.
       weights <- if (!is.null(start)) c(rbind(0, t(if (nrow(start) > 1) rbind(0, start) else start)))
       size <- (ncol(fit$coefficients) + 1) * length(fit$lev)
-      run(quote(nnet::multinom), Wts = weights, Hess = TRUE, model = TRUE, trace = FALSE, maxit = 1000, MaxNWts = if (size > 1000) size)
+      run(
+        quote(nnet::multinom),
+        Wts = weights,
+        Hess = TRUE,
+        model = TRUE,
+        trace = FALSE,
+        maxit = 1000,
+        MaxNWts = if (size > 1000) size
+      )
     },
     run(quote(stats::glm), family = family, start = start)
   )
@@ -56,7 +68,10 @@ check_refit <- function(fit, model) {
   theirs <- as.matrix(model[[part]])
   own <- as.matrix(fit[[part]])[match(refit_rows(fit), fit$inner$rows), , drop = FALSE]
   # Of two classes, multinom() has the probability of the second.
-  if (nrow(theirs) != nrow(own) || diff(range(theirs - own[, ncol(own) - ncol(theirs) + seq_len(ncol(theirs))])) > 1e-4 * (1 + diff(range(own)))) {
+  if (
+    nrow(theirs) != nrow(own) ||
+      diff(range(theirs - own[, ncol(own) - ncol(theirs) + seq_len(ncol(theirs))])) > 1e-4 * (1 + diff(range(own)))
+  ) {
     caution(
       "R's own fit differs from hiersel's. A function or a variable that the formula uses may have changed since, ",
       "or R's iterations may not have converged."
@@ -79,8 +94,14 @@ refit_call <- function(fit, fitter, ..., repeats = TRUE) {
   model <- fit$inner$model
   formula <- formula.hiersel(fit)
   rows <- refit_rows(fit, repeats)
-  frame <- without_unused(columns_of(model, union(names(model$frame), c(needed(fit), fit$inner$strata)))[rows, , drop = FALSE])
-  if (length(group_column(fit))) frame[["(groups)"]] <- columns_of(model, group_column(fit))[rows, ]
+  frame <- without_unused(columns_of(model, union(names(model$frame), c(needed(fit), fit$inner$strata)))[
+    rows,
+    ,
+    drop = FALSE
+  ])
+  if (length(group_column(fit))) {
+    frame[["(groups)"]] <- columns_of(model, group_column(fit))[rows, ]
+  }
   store <- new.env(parent = emptyenv())
   names <- intersect(c(needed(fit), fit$inner$strata, column_name(model$offered[[2]])), names(model$calls))
   subset <- NULL
@@ -91,7 +112,8 @@ refit_call <- function(fit, fitter, ..., repeats = TRUE) {
     inputs <- model$inputs[model$positions[rows], , drop = FALSE]
     dropped <- without_unused(inputs)
     is_kept <- function(name) is_same(plain(compute(model$calls[[name]], dropped, model$scope)), frame[[name]])
-    is_harmless <- !identical(dropped, inputs) && try(all(vapply(intersect(names, names(frame)), is_kept, NA)), TRUE) %in% TRUE
+    is_harmless <- !identical(dropped, inputs) &&
+      try(all(vapply(intersect(names, names(frame)), is_kept, NA)), TRUE) %in% TRUE
     frame[names(inputs)] <- if (is_harmless) dropped else inputs
   } else {
     # A basis is learnt from every row, and the rows are chosen afterwards.
@@ -149,7 +171,11 @@ for_tool <- function(fit, is_quiet = FALSE) {
   }
   if (!is_quiet) {
     groups <- if (length(group_column(fit)) && fit$family != "cox") " and the groups"
-    caution("These standard errors and tests ignore the selection", groups, ". infer() gives valid ones, and as_lm(fit) these in silence.")
+    caution(
+      "These standard errors and tests ignore the selection",
+      groups,
+      ". infer() gives valid ones, and as_lm(fit) these in silence."
+    )
   }
   as_lm(fit)
 }

@@ -38,7 +38,11 @@ formula.hiersel <- function(x, ...) {
 
 # coxph() finds strata() only under its bare name.
 with_survival <- function(scope, family) {
-  if (family != "cox" || exists("strata", scope, mode = "function")) scope else list2env(list(strata = survival::strata), parent = scope)
+  if (family != "cox" || exists("strata", scope, mode = "function")) {
+    scope
+  } else {
+    list2env(list(strata = survival::strata), parent = scope)
+  }
 }
 
 terms.hiersel <- function(x, ...) with_predvars(stats::terms(formula.hiersel(x), ...), x$inner$model)

@@ -10,8 +10,11 @@ effects.hiersel <- function(object, variable, by = NULL, at = NULL, versus = NUL
   for_column <- function(values, name) as_values(if (is.factor(model$frame[[name]])) as.character(values) else values)
   if (length(at) && !all(nzchar(names(at) %||% ""))) refuse("Name the values in at, as in at = list(age = c(40, 60)).")
   options <- list(
-    variable = variable, by = if (length(by)) as.list(as_names(by)), at = if (length(at)) Map(for_column, as.list(at), names(at)),
-    versus = if (!is.null(versus)) for_column(versus, variable)[[1]], scale = scale
+    variable = variable,
+    by = if (length(by)) as.list(as_names(by)),
+    at = if (length(at)) Map(for_column, as.list(at), names(at)),
+    versus = if (!is.null(versus)) for_column(versus, variable)[[1]],
+    scale = scale
   )
   replays <- replays_of(model, c(variable, unlist(options$by), names(at)))
   rows <- NULL
@@ -32,7 +35,9 @@ as_names <- function(names) {
   if (inherits(names, "formula")) vapply(summands(names[[length(names)]])$parts, column_name, "") else names
 }
 
-as_values <- function(values) as.list(if (is.object(values) && !inherits(values, "difftime")) as.character(values) else as.vector(plain(values)))
+as_values <- function(values) {
+  as.list(if (is.object(values) && !inherits(values, "difftime")) as.character(values) else as.vector(plain(values)))
+}
 
 # What Python needs to have R compute again the calls that read any of these columns.
 replays_of <- function(model, names) {
@@ -115,16 +120,31 @@ draw_effects <- function(panels, ...) {
   labels <- vapply(first$lines, `[[`, "", "label")
   across <- max(min(length(labels), (width - 1) %/% (lines(labels, 0.8) + 3)), 1)
   above <- if (is.null(first$by)) 0.6 else 0.9 * (ceiling(length(labels) / across) + 1.9)
-  note <- strwrap(first$note, graphics::par(if (length(panels) > 1) "din" else "fin")[1] / graphics::strwidth("n", "inches", cex = 0.62))
+  note <- strwrap(
+    first$note,
+    graphics::par(if (length(panels) > 1) "din" else "fin")[1] / graphics::strwidth("n", "inches", cex = 0.62)
+  )
   foot <- 0.7 * length(note) + 0.3
-  if (length(panels) > 1) graphics::par(oma = c(foot, 0, 0, 0))
-  graphics::par(mar = c(below + 1.4 + foot * (length(panels) == 1), left, above + 1.3 * nzchar(first$title), 1), mgp = c(2.3, 0.7, 0))
+  if (length(panels) > 1) {
+    graphics::par(oma = c(foot, 0, 0, 0))
+  }
+  graphics::par(
+    mar = c(below + 1.4 + foot * (length(panels) == 1), left, above + 1.3 * nzchar(first$title), 1),
+    mgp = c(2.3, 0.7, 0)
+  )
 
   for (panel in panels) {
     x <- placer(panel$x_axis)
     y <- placer(panel$y_axis)
     canvas(list(x = x(panel$x_axis$limits), y = y(panel$y_axis$limits), axes = FALSE, xlab = "", ylab = ""), ...)
-    graphics::axis(1, x(panel$x_axis$ticks), names$x_axis, las = if (is_turned) 2 else 1, cex.axis = if (is_turned) 0.8 else 1, gap.axis = if (is_turned) -1 else NA)
+    graphics::axis(
+      1,
+      x(panel$x_axis$ticks),
+      names$x_axis,
+      las = if (is_turned) 2 else 1,
+      cex.axis = if (is_turned) 0.8 else 1,
+      gap.axis = if (is_turned) -1 else NA
+    )
     graphics::axis(2, y(panel$y_axis$ticks), names$y_axis, las = 1)
     if (!"xlab" %in% ...names()) graphics::title(xlab = panel$x_axis$title, line = below)
     if (!"ylab" %in% ...names()) graphics::title(ylab = panel$y_axis$title, line = left - 1.3)
@@ -134,19 +154,42 @@ draw_effects <- function(panels, ...) {
     if (!is.null(panel$by)) {
       style <- seq_along(panel$lines)
       graphics::legend(
-        "bottom", drawable(vapply(panel$lines, `[[`, "", "label")),
-        col = line_inks, lty = style, lwd = 2, title = panel$by, bty = "n", cex = 0.8, inset = c(0, 1), xpd = NA, ncol = across
+        "bottom",
+        drawable(vapply(panel$lines, `[[`, "", "label")),
+        col = line_inks,
+        lty = style,
+        lwd = 2,
+        title = panel$by,
+        bty = "n",
+        cex = 0.8,
+        inset = c(0, 1),
+        xpd = NA,
+        ncol = across
       )
     }
   }
   start <- if (length(panels) > 1) -0.2 else below + 1.1
-  graphics::mtext(note, 1, start + 0.7 * (seq_along(note) - 1), outer = length(panels) > 1, cex = 0.65 * graphics::par("cex"), col = "grey35")
+  graphics::mtext(
+    note,
+    1,
+    start + 0.7 * (seq_along(note) - 1),
+    outer = length(panels) > 1,
+    cex = 0.65 * graphics::par("cex"),
+    col = "grey35"
+  )
 }
 
 draw_lines <- function(panel, x, y) {
   edges <- graphics::par("usr")
   if (length(panel$rug)) {
-    graphics::rect(x(panel$rug[1, ]), edges[3], x(panel$rug[2, ]), edges[3] + 0.07 * diff(edges[3:4]) * panel$rug[3, ], col = "grey82", border = NA)
+    graphics::rect(
+      x(panel$rug[1, ]),
+      edges[3],
+      x(panel$rug[2, ]),
+      edges[3] + 0.07 * diff(edges[3:4]) * panel$rug[3, ],
+      col = "grey82",
+      border = NA
+    )
   }
   is_discrete <- panel$x_axis$discrete
   for (k in seq_along(panel$lines)) {
@@ -162,7 +205,27 @@ draw_lines <- function(panel, x, y) {
         graphics::polygon(at[c(run, rev(run))], outline, col = grDevices::adjustcolor(line_inks[k], 0.15), border = NA)
       }
     }
-    graphics::points(x(line$bin_x) + aside, y(line$bin_y), pch = if (is_discrete) 1 else 16, cex = 0.8, col = grDevices::adjustcolor(line_inks[k], 0.6))
-    graphics::lines(at, y(line$y), type = if (!is_discrete) "l" else if (panel$x_axis$nominal && is.null(panel$by)) "p" else "o", pch = 16, col = line_inks[k], lty = k, lwd = if (is_discrete) 1 else 2)
+    graphics::points(
+      x(line$bin_x) + aside,
+      y(line$bin_y),
+      pch = if (is_discrete) 1 else 16,
+      cex = 0.8,
+      col = grDevices::adjustcolor(line_inks[k], 0.6)
+    )
+    graphics::lines(
+      at,
+      y(line$y),
+      type = if (!is_discrete) {
+        "l"
+      } else if (panel$x_axis$nominal && is.null(panel$by)) {
+        "p"
+      } else {
+        "o"
+      },
+      pch = 16,
+      col = line_inks[k],
+      lty = k,
+      lwd = if (is_discrete) 1 else 2
+    )
   }
 }

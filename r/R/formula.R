@@ -180,7 +180,11 @@ without <- function(node, variable) {
     result
   } else if (sign %in% formula_operators) {
     parts <- Filter(Negate(is.null), lapply(as.list(node)[-1], without, variable))
-    if (length(parts) == length(node) - 1) as.call(c(node[[1]], parts)) else if (sign %in% c("*", "/") && length(parts)) parts[[1]]
+    if (length(parts) == length(node) - 1) {
+      as.call(c(node[[1]], parts))
+    } else if (sign %in% c("*", "/") && length(parts)) {
+      parts[[1]]
+    }
   } else if (!identical(if (sign == "s") node[[2]] else squared(node) %||% node, variable)) {
     node
   }

@@ -41,7 +41,9 @@ prepare <- function(formula, data, extras, na.action, options, env, wide = NULL)
   everything <- c(unclass(data), outside)
   # Python offers the nearest column in place of an unknown name, so then it needs them all.
   sends_all <- is_open || !all(named %in% names(everything))
-  columns <- everything[(sends_all & !names(everything) %in% c(colnames(wide), names(outside))) | names(everything) %in% named]
+  columns <- everything[
+    (sends_all & !names(everything) %in% c(colnames(wide), names(outside))) | names(everything) %in% named
+  ]
   columns[names(computed)] <- computed
   frame <- as_plain(as_frame(columns, data, n))
   inputs <- as_frame(everything[intersect(read, names(everything)[vapply(everything, NROW, 0) == n])], data, n)
@@ -152,10 +154,20 @@ as_plain <- function(frame, fitted = NULL) {
 
 # The `frame` and `wide` on the rows that are kept, their `positions`, and the `row_names` before any is omitted.
 keep_rows <- function(frame, wide, subset, na.action) {
-  rows <- every <- structure(list(position = seq_len(nrow(frame))), row.names = attr(frame, "row.names"), class = "data.frame")
-  if (is.logical(subset)) subset <- which(check_rows(subset, "subset", nrow(frame)))
-  if (!is.null(subset)) rows <- rows[subset, , drop = FALSE]
-  if (anyNA(rows)) refuse("subset names rows that the data does not have. Correct it.")
+  rows <- every <- structure(
+    list(position = seq_len(nrow(frame))),
+    row.names = attr(frame, "row.names"),
+    class = "data.frame"
+  )
+  if (is.logical(subset)) {
+    subset <- which(check_rows(subset, "subset", nrow(frame)))
+  }
+  if (!is.null(subset)) {
+    rows <- rows[subset, , drop = FALSE]
+  }
+  if (anyNA(rows)) {
+    refuse("subset names rows that the data does not have. Correct it.")
+  }
   row_names <- rownames(rows)
   # Left to itself, Python keeps every row that the selected model can use, and says which those are.
   if (!identical(getOption("na.action"), "na.omit")) na.action <- na.action %||% getOption("na.action")

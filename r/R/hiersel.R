@@ -20,28 +20,43 @@ new_fit <- function(found, model, call) {
   row_names <- rownames(model$frame)[rows]
   classes <- if (glance$family %in% class_families) as.character(found$classes)
   omitted <- which(!model$row_names %in% row_names)
-  fit <- structure(class = "hiersel", list(
-    terms = as.character(found$terms),
-    fitted.values = by_row(found$fitted, row_names, classes),
-    linear.predictors = by_row(found$link, row_names, classes),
-    residuals = by_row(found$residuals, row_names, classes),
-    y = by_row(found$y, row_names),
-    prior.weights = by_row(found$weights, row_names),
-    deviance = glance$deviance,
-    method = glance$method,
-    family = glance$family,
-    step = glance[["step"]],
-    path = if (!is.null(found$path)) as_table(found$path),
-    na.action = if (length(omitted)) structure(omitted, names = model$row_names[omitted], class = model$na_class),
-    call = call,
-    inner = c(found[c("n", "saved", "is_refitted", "is_separated", "offset", "classes")], list(
-      model = model, rows = rows, glance = glance, shift = 0, needed = as.character(found$needed),
-      strata = as.character(found$strata), cluster = as.character(found$cluster),
-      live = list2env(list(handle = found$handle), parent = emptyenv())
-    ))
-  ))
-  if (length(classes)) fit[c("lev", "y")] <- list(classes, factor(fit$y, seq_along(classes) - 1, classes))
-  if (fit$family == "ordinal") fit$zeta <- stats::setNames(c(found$ancillary), paste0(classes[-length(classes)], "|", classes[-1]))
+  fit <- structure(
+    class = "hiersel",
+    list(
+      terms = as.character(found$terms),
+      fitted.values = by_row(found$fitted, row_names, classes),
+      linear.predictors = by_row(found$link, row_names, classes),
+      residuals = by_row(found$residuals, row_names, classes),
+      y = by_row(found$y, row_names),
+      prior.weights = by_row(found$weights, row_names),
+      deviance = glance$deviance,
+      method = glance$method,
+      family = glance$family,
+      step = glance[["step"]],
+      path = if (!is.null(found$path)) as_table(found$path),
+      na.action = if (length(omitted)) structure(omitted, names = model$row_names[omitted], class = model$na_class),
+      call = call,
+      inner = c(
+        found[c("n", "saved", "is_refitted", "is_separated", "offset", "classes")],
+        list(
+          model = model,
+          rows = rows,
+          glance = glance,
+          shift = 0,
+          needed = as.character(found$needed),
+          strata = as.character(found$strata),
+          cluster = as.character(found$cluster),
+          live = list2env(list(handle = found$handle), parent = emptyenv())
+        )
+      )
+    )
+  )
+  if (length(classes)) {
+    fit[c("lev", "y")] <- list(classes, factor(fit$y, seq_along(classes) - 1, classes))
+  }
+  if (fit$family == "ordinal") {
+    fit$zeta <- stats::setNames(c(found$ancillary), paste0(classes[-length(classes)], "|", classes[-1]))
+  }
   if (fit$family == "negbin") {
     fit$theta <- c(found$ancillary)
     fit$deviance <- sum(family.hiersel(fit)$dev.resids(fit$y, fit$fitted.values, fit$prior.weights))
@@ -54,7 +69,11 @@ new_fit <- function(found, model, call) {
 # A value for each row; or a matrix, whose columns are the last of the `columns`.
 by_row <- function(values, rows, columns = NULL) {
   values[is.nan(values)] <- NA
-  if (is.matrix(values)) `dimnames<-`(values, list(rows, utils::tail(columns, ncol(values)))) else stats::setNames(c(values), rows)
+  if (is.matrix(values)) {
+    `dimnames<-`(values, list(rows, utils::tail(columns, ncol(values))))
+  } else {
+    stats::setNames(c(values), rows)
+  }
 }
 
 with_coefficients <- function(fit, found) {
@@ -99,7 +118,10 @@ at <- function(fit, step = NULL, criterion = NULL, s = NULL) {
   check_fit(fit)
   check_selected(fit, "steps")
   if (is.character(s)) {
-    criterion <- c(criterion, c(lambda.min = "cv", lambda.1se = "cv1se")[[check_choice("s", s, c("lambda.min", "lambda.1se"))]])
+    criterion <- c(
+      criterion,
+      c(lambda.min = "cv", lambda.1se = "cv1se")[[check_choice("s", s, c("lambda.min", "lambda.1se"))]]
+    )
     s <- NULL
   }
   if (length(c(step, criterion, s)) != 1) refuse("Give one step, one criterion or one value of s.")

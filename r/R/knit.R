@@ -18,7 +18,10 @@ as_markdown <- function(section) {
   rows <- section$rows
   if (length(rows) > 1) {
     # pandoc shares the width of a wide table by the lengths of these rules.
-    dashes <- strrep("-", pmax(apply(vapply(rows, function(each) nchar(unlist(each)), integer(length(rows[[1]]))), 1, max), 3))
+    dashes <- strrep(
+      "-",
+      pmax(apply(vapply(rows, function(each) nchar(unlist(each)), integer(length(rows[[1]]))), 1, max), 3)
+    )
     rule <- paste0("|:", dashes[1], paste0("|", dashes[-1], ":", collapse = ""), "|")
   }
   c(

@@ -6,10 +6,17 @@ print.hiersel <- function(x, digits = max(3L, getOption("digits") - 3L), ...) {
   cat("\nCall:", strwrap(call, exdent = 4), sep = "\n")
   show <- function(title, values) {
     cat("\n", title, ":\n", sep = "")
-    if (length(values)) print(format(values, digits = digits), print.gap = 2L, quote = FALSE, right = TRUE) else cat("none\n")
+    if (length(values)) {
+      print(format(values, digits = digits), print.gap = 2L, quote = FALSE, right = TRUE)
+    } else {
+      cat("none\n")
+    }
   }
   if (is_shrink(x)) {
-    show(paste("Shares of the variation, in", length(x$terms), "shrunken terms"), unlist(x$inner$glance[c("linear", "curved", "interaction")]))
+    show(
+      paste("Shares of the variation, in", length(x$terms), "shrunken terms"),
+      unlist(x$inner$glance[c("linear", "curved", "interaction")])
+    )
   } else {
     values <- x$coefficients
     if (is.matrix(values)) colnames(values) <- short_names(colnames(values)) else names(values) <- short_names(names(values))
@@ -40,8 +47,10 @@ summary.hiersel <- function(object, step = NULL, s = NULL, ...) {
     table <- tidy.hiersel(object)
     term <- trimws(paste(if (!is.null(table$y.level)) paste0(table$y.level, ":"), short_names(table$term)))
     estimates <- list(
-      term = as.list(c(term, rep("theta", length(object$theta)))), estimate = as.array(c(table$estimate, object$theta, numeric())),
-      at_means = as.list(c(table$at.means, object$theta)), depends = as.list(c(table$depends.on.coding, logical(length(object$theta))))
+      term = as.list(c(term, rep("theta", length(object$theta)))),
+      estimate = as.array(c(table$estimate, object$theta, numeric())),
+      at_means = as.list(c(table$at.means, object$theta)),
+      depends = as.list(c(table$depends.on.coding, logical(length(object$theta))))
     )
     coefficients <- if (is.matrix(object$coefficients)) object$coefficients else cbind(Estimate = object$coefficients)
   }
@@ -63,7 +72,10 @@ coef.hiersel <- function(object, step = NULL, s = NULL, complete = TRUE, ...) {
       return(each)
     }
     names <- unique(unlist(lapply(each, names)))
-    return(do.call(cbind, lapply(each, function(own) replace(stats::setNames(numeric(length(names)), names), names(own), own))))
+    return(do.call(
+      cbind,
+      lapply(each, function(own) replace(stats::setNames(numeric(length(names)), names), names(own), own))
+    ))
   }
   coefficients <- (if (is.null(c(step, s))) object else at(object, step, s = s))$coefficients
   if (complete || is.matrix(coefficients)) coefficients else coefficients[!is.na(coefficients)]
@@ -76,7 +88,13 @@ fitted.hiersel <- function(object, ...) {
 
 residuals.hiersel <- function(object, type = NULL, ...) {
   check_no_dots(...)
-  types <- switch(object$family, cox = "martingale", ordinal = , multinomial = "response", c("deviance", "pearson", "response", "working"))
+  types <- switch(
+    object$family,
+    cox = "martingale",
+    ordinal = ,
+    multinomial = "response",
+    c("deviance", "pearson", "response", "working")
+  )
   type <- check_choice("type", type %||% if (object$family == "gaussian") "response" else types[1], types)
   values <- object$residuals
   if (type %in% c("deviance", "pearson", "working")) {
@@ -95,7 +113,9 @@ weights.hiersel <- function(object, ...) {
   check_no_dots(...)
   is_weighted <- any(c("(weights)", "(counts)") %in% names(object$inner$model$frame))
   # glm() has weights of one where the others have none.
-  if (is_weighted || !object$family %in% c("gaussian", "cox", class_families)) stats::naresid(object$na.action, object$prior.weights)
+  if (is_weighted || !object$family %in% c("gaussian", "cox", class_families)) {
+    stats::naresid(object$na.action, object$prior.weights)
+  }
 }
 
 family.hiersel <- function(object, ...) {
@@ -151,5 +171,10 @@ logLik.hiersel <- function(object, ...) {
   glance <- object$inner$glance
   df <- glance$df + intercepts(object) + object$family %in% c("gaussian", "gamma", "negbin")
   # As in glm(), these families have no likelihood.
-  structure(if (grepl("^quasi|^tweedie", r_family(object))) NA_real_ else glance$llf, df = df, nobs = nobs.hiersel(object), class = "logLik")
+  structure(
+    if (grepl("^quasi|^tweedie", r_family(object))) NA_real_ else glance$llf,
+    df = df,
+    nobs = nobs.hiersel(object),
+    class = "logLik"
+  )
 }

@@ -2,7 +2,12 @@
 
 inks <- c(main = "#5a6575", positive = "#0b6fc2", negative = "#c85200", unsigned = "#a23b8f")
 dashes <- c(main = 1, positive = 1, negative = 2, unsigned = 3)
-meanings <- c(main = "main effect", positive = "positive product", negative = "negative product", unsigned = "product with no sign")
+meanings <- c(
+  main = "main effect",
+  positive = "positive product",
+  negative = "negative product",
+  unsigned = "product with no sign"
+)
 
 plot.hiersel <- function(x, kind = c("path", "criterion", "graph", "effect"), term = NULL, along = NULL,
                          scale = c("link", "response"), ...) {
@@ -139,7 +144,13 @@ explore <- function(fit, file = tempfile("hiersel-", fileext = ".html"), open = 
     refuse("inference must be the result of infer(), not ", class(inference)[1], ".")
   }
   frequencies <- if (!is.null(stability)) as.list(stability$frequencies)
-  ask_fit(fit, "page", file = file, frequencies = frequencies, options = list(inference = if (!is.null(inference)) handle(inference), ...))
+  ask_fit(
+    fit,
+    "page",
+    file = file,
+    frequencies = frequencies,
+    options = list(inference = if (!is.null(inference)) handle(inference), ...)
+  )
   if (open) {
     # An IDE's viewer shows only files in the session's temporary folder.
     is_temporary <- startsWith(normalizePath(file), normalizePath(tempdir()))

@@ -4,7 +4,9 @@ predict.hiersel <- function(object, newdata = NULL, type = NULL, times = NULL, s
                             interval = "none", level = 0.95, unseen = NULL, se.fit = FALSE, newx = NULL,
                             newoffset = NULL, reference = NULL, na.action = stats::na.pass, ...) {
   check_no_dots(...)
-  if (!identical(match.fun(na.action), stats::na.pass)) refuse("A row with a gap gets NA. Leave out na.action, and drop those rows.")
+  if (!identical(match.fun(na.action), stats::na.pass)) {
+    refuse("A row with a gap gets NA. Leave out na.action, and drop those rows.")
+  }
   if (length(s) > 1) {
     call <- match.call()
     call[[1]] <- quote(stats::predict)
@@ -12,8 +14,14 @@ predict.hiersel <- function(object, newdata = NULL, type = NULL, times = NULL, s
     each <- lapply(named_s(s), function(one) eval(`[[<-`(call, "s", one), env))
     return(if (is.factor(each[[1]])) as.data.frame(each, optional = TRUE) else simplify2array(each, except = NULL))
   }
-  if (is.numeric(interval)) level <- interval
-  interval <- if (is.numeric(interval)) "prediction" else check_choice("interval", interval, c("none", "prediction", "confidence"))
+  if (is.numeric(interval)) {
+    level <- interval
+  }
+  interval <- if (is.numeric(interval)) {
+    "prediction"
+  } else {
+    check_choice("interval", interval, c("none", "prediction", "confidence"))
+  }
   if (!isFALSE(se.fit) || interval == "confidence") {
     refuse("Selection invalidates standard errors and confidence intervals: see infer(). In geom_smooth(), give se = FALSE.")
   }
@@ -28,8 +36,18 @@ predict.hiersel <- function(object, newdata = NULL, type = NULL, times = NULL, s
   rows <- rows_to_predict(object, unique(columns), newdata %||% newx, newoffset)
 
   options <- list(type = types[[type]], times = if (!is.null(times)) as.list(times), unseen = unseen)
-  if (interval != "none") options[c("interval", "type")] <- list(level, if (object$family == "cox" || object$family == "gaussian") "response" else options$type)
-  values <- ask_fit(object, "predict", data = if (!is.null(rows)) send(rows), options = Filter(Negate(is.null), options))
+  if (interval != "none") {
+    options[c("interval", "type")] <- list(
+      level,
+      if (object$family == "cox" || object$family == "gaussian") "response" else options$type
+    )
+  }
+  values <- ask_fit(
+    object,
+    "predict",
+    data = if (!is.null(rows)) send(rows),
+    options = Filter(Negate(is.null), options)
+  )
   names <- if (is.null(rows)) names(object$prior.weights) else rownames(rows)
   values <- by_row(values, names, if (interval != "none") c("fit", "lwr", "upr") else times %||% object$lev)
   if (options$type == "link") values <- values + object$inner$shift

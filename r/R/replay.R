@@ -6,7 +6,15 @@ learnt <- function(call, value, data, scope, n) {
   value_of <- function(node) suppressWarnings(tryCatch(eval(node, data, scope), error = function(condition) NULL))
   part <- function(node) {
     own <- if (is.language(node)) value_of(node)
-    if (is.null(own) || !is.atomic(own)) node else if (NROW(own) != n) own else if (is.call(node)) whole(node, own, TRUE) else node
+    if (is.null(own) || !is.atomic(own)) {
+      node
+    } else if (NROW(own) != n) {
+      own
+    } else if (is.call(node)) {
+      whole(node, own, TRUE)
+    } else {
+      node
+    }
   }
   whole <- function(node, value, is_inner) {
     name <- called(node)

@@ -65,7 +65,9 @@ coef.hiersel_infer <- function(object, ...) {
 confint.hiersel_infer <- function(object, parm, level = object$level, ...) {
   check_no_dots(...)
   level <- level %||% 0.95
-  if (!is.numeric(level) || length(level) != 1 || !isTRUE(level > 0 && level < 1)) refuse("level must be a number between 0 and 1.")
+  if (!is.numeric(level) || length(level) != 1 || !isTRUE(level > 0 && level < 1)) {
+    refuse("level must be a number between 0 and 1.")
+  }
   table <- estimates_of(object)
   ends <- c(1 - level, 1 + level) / 2
   limits <- table$estimate + outer(table$std_error * stats::qt(ends[2], table$error_df), c(-1, 1))
@@ -80,7 +82,8 @@ confint.hiersel_infer <- function(object, parm, level = object$level, ...) {
 }
 
 estimates_of <- function(inference) {
-  inference$coefficients %||% refuse("There are no estimates: nothing was selected, or many splits were pooled. Use splits = 1, or force.")
+  inference$coefficients %||%
+    refuse("There are no estimates: nothing was selected, or many splits were pooled. Use splits = 1, or force.")
 }
 
 modifiers <- function(formula, data = NULL, treatment, family = gaussian(), weights = NULL, groups = NULL,

@@ -9,7 +9,9 @@ handle <- function(fit) {
     live$handle <- python("restore", saved = fit$inner$saved, data = send(model$frame, model$wide))
   } else if (reticulate::py_is_null_xptr(live$handle)) {
     again <- suppressWarnings(analyse("infer", model), "hiersel_warning")
-    if (!isTRUE(all.equal(again$table, fit$table, tolerance = 1e-6))) refuse("This release gives another result than was saved. Run infer() again.")
+    if (!isTRUE(all.equal(again$table, fit$table, tolerance = 1e-6))) {
+      refuse("This release gives another result than was saved. Run infer() again.")
+    }
     live$handle <- again$handle
   }
   live$handle

@@ -11,7 +11,9 @@ broom_names <- function(table) {
 
 tidy.hiersel <- function(x, exponentiate = FALSE, step = NULL, s = NULL, conf.int = FALSE, ...) {
   check_no_dots(...)
-  if (!isFALSE(conf.int)) refuse("Selection invalidates a fit's intervals. Use tidy(infer(...)), or tidy(as_lm(fit)) to ignore that.")
+  if (!isFALSE(conf.int)) {
+    refuse("Selection invalidates a fit's intervals. Use tidy(infer(...)), or tidy(as_lm(fit)) to ignore that.")
+  }
   x <- at_step(x, step, s)
   if (exponentiate) check_selected(x, "coefficients")
   if (is_shrink(x)) {
@@ -19,7 +21,10 @@ tidy.hiersel <- function(x, exponentiate = FALSE, step = NULL, s = NULL, conf.in
   }
   estimates <- x$coefficients
   table <- data.frame(
-    term = as.character(c(if (is.matrix(estimates)) rep(colnames(estimates), nrow(estimates)) else names(estimates), names(x$zeta))),
+    term = as.character(c(
+      if (is.matrix(estimates)) rep(colnames(estimates), nrow(estimates)) else names(estimates),
+      names(x$zeta)
+    )),
     estimate = unname(c(t(estimates), x$zeta)),
     depends.on.coding = c(x$inner$depends, logical(length(x$zeta))),
     at.means = unname(c(x$inner$at_means, x$zeta))
@@ -34,7 +39,11 @@ glance.hiersel <- function(x, ...) {
   glance <- broom_names(x$inner$glance)
   names(glance) <- chartr("_", ".", names(glance))
   # R counts the variance of a Gaussian model as a parameter, and statsmodels does not.
-  if (is_shrink(x)) glance else cbind(glance[setdiff(names(glance), c("aic", "bic"))], AIC = stats::AIC(x), BIC = stats::BIC(x))
+  if (is_shrink(x)) {
+    glance
+  } else {
+    cbind(glance[setdiff(names(glance), c("aic", "bic"))], AIC = stats::AIC(x), BIC = stats::BIC(x))
+  }
 }
 
 augment.hiersel <- function(x, data = NULL, newdata = NULL, type.predict = NULL, interval = "none", conf.level = 0.95, ...) {
@@ -47,7 +56,9 @@ augment.hiersel <- function(x, data = NULL, newdata = NULL, type.predict = NULL,
     response <- intersect(c(column_name(model$offered[[2]]), "(start)", "(time)", "(event)"), names(model$frame))
     data <- data %||% columns_of(model, union(response, needed(x)))[x$inner$rows, , drop = FALSE]
     place <- match(rownames(data), names(x$prior.weights))
-    if (sum(!is.na(place)) != length(x$prior.weights)) refuse("data must be the data that was fitted. For other rows use newdata.")
+    if (sum(!is.na(place)) != length(x$prior.weights)) {
+      refuse("data must be the data that was fitted. For other rows use newdata.")
+    }
     predicted <- rows_of(predicted, place)
   }
   table <- newdata %||% data
@@ -80,7 +91,16 @@ tidy.hiersel_infer <- function(x, exponentiate = FALSE, conf.int = TRUE, conf.le
     limits <- confint.hiersel_infer(x, level = conf.level)
     table[c("conf_low", "conf_high")] <- limits[match(table$term, rownames(limits)), ]
   }
-  columns <- c("term", "estimate", "std_error", "statistic", "frequency", "df", "p_value", if (conf.int) c("conf_low", "conf_high"))
+  columns <- c(
+    "term",
+    "estimate",
+    "std_error",
+    "statistic",
+    "frequency",
+    "df",
+    "p_value",
+    if (conf.int) c("conf_low", "conf_high")
+  )
   exponentiated(broom_names(table[intersect(columns, names(table))]), exponentiate)
 }
 
