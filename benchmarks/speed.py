@@ -1,4 +1,4 @@
-"""Forward selection and the lasso beside their peers, and beside what the hardware allows.
+"""The three searches beside their peers, and on large data.
 
 Name tables to run only those. Times are warm CPU seconds at one thread, from a formula and a frame to a Fit.
 """
@@ -17,8 +17,6 @@ import hiersel
 from benchmarks.harness import QUICK, cpu_seconds, in_fresh_process, ratio, show_tables, time_peer
 from benchmarks.scenarios import EXAMPLE_1, EXAMPLE_3, correlated, example_2
 from hiersel import simulate
-from hiersel.pipeline.tracing import prepare
-from hiersel.selection import request
 
 Rows = Iterator[dict[str, Any]]
 forward, lasso = (partial(call, progress=False) for call in (hiersel.forward, hiersel.lasso))
@@ -104,40 +102,15 @@ def convex() -> Rows:
         yield {"n×p": f"{n}×{p}", "one path": once, "cross-validated": cpu_seconds(fit, least=1)}
 
 
-def scan() -> Rows:
-    """The scan of all pairs, against a float32 matrix product of half the square"""
-    for n, p in ((500, 5000), (1000, 12000)):
-        data = example(n, p)
-        problem = prepare(request("forward", "y ~ .^2", data).sample).problem
-        Z = problem.design.columns.read(slice(None)).astype(np.float32)
-        other = Z[:3000].copy()
-        out = np.empty((p, 3000), dtype=np.float32)
-        product = cpu_seconds(partial(np.matmul, Z, other.T, out=out)) * p / 6000
-        once = cpu_seconds(
-            partial(problem.scanner.all_pairs, np.random.default_rng(0).standard_normal(n), 500)
-        )
-        whole = cpu_seconds(partial(forward, "y ~ .^2", data))
-        row = {
-            "n×p": f"{n}×{p}",
-            "scan": once,
-            "share of rate": product / once,
-            "forward, in scans": whole / once,
-        }
-        yield row | {"forward MB": peak_memory(n, p, "forward('y ~ .^2', data, progress=False)")}
-
-
 _WIDE = """
-import numpy as np, hiersel
+import hiersel
 from benchmarks.scenarios import EXAMPLE_1, correlated
 data = correlated(1000, 100_000, EXAMPLE_1 | {{"x777:x88888": 2.0}}, 2).data
 hiersel.lasso("y ~ x1 * x2", data.iloc[:, [0, 1, -1]])
-X, r, passes = data.to_numpy().T, np.ones(1000), []
-for _ in range(5):
-    start = time.process_time(); X @ r; passes.append(time.process_time() - start)
 start = time.process_time()
 fit = hiersel.{call}("y ~ .^2", data, progress=False, {options})
 result["seconds"] = time.process_time() - start
-result |= {{"passes": round(result["seconds"] / min(passes)), "planted pair": "x777:x88888" in fit.terms}}
+result["planted pair"] = "x777:x88888" in fit.terms
 """
 
 
@@ -249,4 +222,4 @@ def grid() -> Rows:
 
 
 if __name__ == "__main__":
-    show_tables(ramp, glmnet, convex, scan, wide, tall, small, cold, after, grid)
+    show_tables(ramp, glmnet, convex, wide, tall, small, cold, after, grid)
