@@ -96,6 +96,11 @@ FITS = {
     "curve and rare level": lambda: irregular("y ~ s(age) + weight * smoker"),
     "empty cell": lambda: irregular("y ~ arm * site + smoker", "arm:site"),
     "empty cell in a three-way": lambda: irregular("triple ~ age * arm * site + dose", "age:arm:site + dose"),
+    "empty cell of a number": lambda: hiersel.forward(
+        "y ~ smoker * arm",
+        trial().query("smoker == 1 or arm != 'low'").eval("smoker = smoker + 1"),
+        force="smoker:arm",
+    ),
     "many levels": many_levels,
     "mimic": mimic,
     "long names": lambda: renamed(*2 * [[LONG.format(k) for k in ("first", "second", "third")]]),

@@ -277,6 +277,7 @@ def test_edges_carry_the_sign_and_a_step_says_why(show):
         ("factors", ["age:dose", "arm:site", "weight", "dose"]),
         ("curve and rare level", ["s(age)", "weight:smoker"]),
         ("empty cell", ["arm:site"]),
+        ("empty cell of a number", ["smoker:arm"]),
         ("spline", ["bs(age, 4):dose"]),
         ("three-way", ["age:dose:arm"]),
     ],

@@ -80,6 +80,11 @@ function columnNames(data, variables) {
   return names;
 }
 
+// Of a factor, or of a number with two values.
+function levelOf({ kind, centre }, { columns }) {
+  return kind === "number" ? +(columns[0] > centre[0]) : columns.indexOf(1) + 1;
+}
+
 // What some terms add to a linear predictor, where `settings` maps each variable to its columns and to their
 // index among a curve's splines. To hold a variable at its mean, leave its terms out, all but a curve, whose
 // splines are not zero there.
@@ -87,7 +92,8 @@ function linkAt(data, terms, part, settings) {
   let eta = 0;
   for (const { variables, coefficients, curve, empty } of terms) {
     const own = variables.map((j) => settings.get(j));
-    if (empty.some((cell) => cell.every((k, i) => own[i].columns.indexOf(1) + 1 === k))) return NaN;
+    if (empty.some((cell) => cell.every((k, i) => levelOf(data.variables[variables[i]], own[i]) === k)))
+      return NaN;
     const centred = own.map(({ columns }, i) =>
       columns.map((x, k) => x - data.variables[variables[i]].centre[k]),
     );
