@@ -84,9 +84,9 @@ def glmnet() -> Rows:
 
 
 def growth() -> Rows:
-    """Start-stop Cox with four strata and six predictors"""
+    """Start-stop Cox with four strata and three predictors"""
     for n in (10_000, 100_000, 1_000_000):
-        time = seconds(partial(_fit, hiersel.forward, draw("cox", 0, n=n, p=6), "cox"), 1, least=1)
+        time = seconds(partial(_fit, hiersel.forward, draw("cox", 0, n=n, p=3), "cox"), 1, least=1)
         yield {"rows": n, "seconds": time, "µs a row": 1e6 * time / n}
 
 

@@ -11,7 +11,7 @@ from formulaic.parser import DefaultFormulaParser
 
 from benchmarks.harness import seconds, show
 from hiersel.data.blocks import read_blocks
-from hiersel.data.sample import draw_sample
+from hiersel.data.drawing import draw_sample
 from hiersel.data.table import Table
 from hiersel.diagnostics.graph import term_graph
 from hiersel.families import FAMILIES
@@ -29,7 +29,7 @@ LAYOUTS = {
 
 def read(data):
     table = Table.of(data)
-    return read_blocks(draw_sample(specify("y ~ .^2", table), table, FAMILIES["gaussian"]))
+    return read_blocks(draw_sample(specify("y ~ .^2", table), table, FAMILIES["gaussian"], {}))
 
 
 def main():

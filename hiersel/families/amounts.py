@@ -5,13 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from hiersel.arrays import Bools, Floats, Ints
+from hiersel.arrays import Floats
 from hiersel.errors import HierselError
-from hiersel.families.base import Family
+from hiersel.families.counts import NonNegative
 from hiersel.families.response import Observed, Response, read_counts
 
 
-class Tweedie(Family):
+class Tweedie(NonNegative):
     """A Poisson number of gamma amounts, so that zero has a chance. The variance is dispersion·mean^power."""
 
     name, link, ratio, scale = "tweedie", "log", "mean", "the log mean of {}"
@@ -20,16 +20,6 @@ class Tweedie(Family):
     @classmethod
     def read(cls, observed: Observed, weights: Floats | None) -> Response:
         return Response.of(read_counts(observed, "an amount"), weights)
-
-    @classmethod
-    def void_rows(cls, response: Response) -> Bools:
-        return (response.offset == -np.inf) & (response.y == 0)
-
-    def strata(self) -> Ints:
-        return np.sign(self.y).astype(np.intp)
-
-    def can_fit(self, rows: Ints) -> bool:
-        return super().can_fit(rows) and bool(self.y[rows].any())
 
     def __init__(self, response: Response) -> None:
         super().__init__(response)
@@ -41,7 +31,7 @@ class Tweedie(Family):
         return self.response.power
 
     def start(self) -> float:
-        exposure = np.exp(np.clip(self.offset, -200, 200))
+        exposure = self._means(np.zeros(1))
         weights = self.weights * exposure ** (1 - self.power)
         return math.log((weights @ self.y + 1e-100) / (weights @ exposure))
 

@@ -18,16 +18,31 @@ FEW_CELLS = 12
 """So few whole numbers may share a divisor by chance or by rounding, so it is not taken for their unit."""
 
 
-class _Counts(Family):
-    """A family whose counts may vary more than it allows."""
+class NonNegative(Family):
+    """A family whose response is zero or more, and must not be zero throughout."""
 
-    has_firth = True
+    @classmethod
+    def void_rows(cls, response: Response) -> Bools:
+        return (response.offset == -np.inf) & (response.y == 0)
 
     def strata(self) -> Ints:
         return np.sign(self.y).astype(np.intp)
 
     def can_fit(self, rows: Ints) -> bool:
         return super().can_fit(rows) and bool(self.y[rows].any())
+
+    def _means(self, eta: Floats) -> Floats:
+        return np.exp(np.clip(eta + self.offset, -200, 300))
+
+    def start(self) -> float:
+        """For the log link."""
+        return math.log((self.weights @ self.y + _TINY) / (self.weights @ self._means(np.zeros(1))))
+
+
+class _Counts(NonNegative):
+    """A family whose counts may vary more than it allows."""
+
+    has_firth = True
 
     @cached_property
     def _saturated(self) -> float:
@@ -128,10 +143,6 @@ class Poisson(_Counts):
     def read(cls, observed: Observed, weights: Floats | None) -> Response:
         return Response.of(read_counts(observed), weights)
 
-    @classmethod
-    def void_rows(cls, response: Response) -> Bools:
-        return (response.offset == -np.inf) & (response.y == 0)
-
     def __init__(self, response: Response) -> None:
         super().__init__(response)
         self.events = float(self.weights @ self.y)
@@ -144,12 +155,6 @@ class Poisson(_Counts):
     def n(self) -> float:
         """A table of few cells may hold many events."""
         return max(self.rows, self.events / self.overdispersion)
-
-    def _means(self, eta: Floats) -> Floats:
-        return np.exp(np.clip(eta + self.offset, -200, 300))
-
-    def start(self) -> float:
-        return math.log((self.weights @ self.y + _TINY) / (self.weights @ self._means(np.zeros(1))))
 
     @cached_property
     def _log_y(self) -> Floats:

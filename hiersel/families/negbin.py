@@ -6,10 +6,10 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import digamma, gammaln, zeta
 
-from hiersel.arrays import Bools, Floats, Ints
+from hiersel.arrays import Floats
 from hiersel.errors import HierselError
 from hiersel.families.base import Family, Quadratic
-from hiersel.families.counts import Poisson
+from hiersel.families.counts import NonNegative
 from hiersel.families.profiled import Point, Profiled
 from hiersel.families.response import Level, Observed, Response, read_counts
 
@@ -17,7 +17,7 @@ MOST_THETA = 1e5
 """In units of the mean count plus one. The family is then Poisson's to five digits."""
 
 
-class NegativeBinomial(Profiled):
+class NegativeBinomial(Profiled, NonNegative):
     """The variance is μ + μ²/θ, and the deviance is −2·log-likelihood. The one parameter is log θ."""
 
     name, link, ratio, scale = "negbin", "log", "rate", "the log rate of {}"
@@ -34,16 +34,6 @@ class NegativeBinomial(Profiled):
         return Response.of(y, weights)
 
     @classmethod
-    def void_rows(cls, response: Response) -> Bools:
-        return Poisson.void_rows(response)
-
-    def strata(self) -> Ints:
-        return np.sign(self.y).astype(np.intp)
-
-    def can_fit(self, rows: Ints) -> bool:
-        return super().can_fit(rows) and bool(self.y[rows].any())
-
-    @classmethod
     def name_ancillary(cls, classes: Sequence[Level] | None) -> list[str]:
         return ["theta"]
 
@@ -52,12 +42,6 @@ class NegativeBinomial(Profiled):
         self._values, which = np.unique(self.y, return_inverse=True)
         self._tallies, self._events = np.bincount(which, self.weights), self.weights * self.y
         self._most = math.log(MOST_THETA * (1 + self._events.sum() / self.total))
-
-    def start(self) -> float:
-        return math.log((self._events.sum() + 1e-100) / (self.weights @ self._means(np.zeros(1))))
-
-    def _means(self, eta: Floats) -> Floats:
-        return np.exp(np.clip(eta + self.offset, -200, 300))
 
     def first_guess(self, eta: Floats) -> Floats:
         return np.zeros(1)

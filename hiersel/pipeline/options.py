@@ -13,7 +13,8 @@ import numpy as np
 import pandas as pd
 
 from hiersel.arrays import Ints
-from hiersel.data.sample import Sample, draw_sample
+from hiersel.data.drawing import draw_sample
+from hiersel.data.sample import Sample
 from hiersel.data.table import Table
 from hiersel.errors import HierselError, HierselWarning, caller, check_choice
 from hiersel.families import FAMILIES

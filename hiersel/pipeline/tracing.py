@@ -1,6 +1,6 @@
 """One search from end to end: rows to a problem, and the solver's steps to a path."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,19 +12,18 @@ from hiersel.columns.design import Design
 from hiersel.columns.storage import Columns
 from hiersel.columns.usable import Usable, usable_terms
 from hiersel.data.blocks import read_blocks
-from hiersel.data.grouping import likely_labels
 from hiersel.data.sample import Sample
 from hiersel.data.variables import Variable
-from hiersel.errors import HierselError, counted, listing
+from hiersel.errors import HierselError
 from hiersel.families.mixed import RandomIntercepts
 from hiersel.formula.dates import as_days
-from hiersel.formula.spelling import spell_term
-from hiersel.formula.syntax import columns_of, label_of
+from hiersel.formula.syntax import columns_of
 from hiersel.model.coding import QUANTILES, Coding
 from hiersel.model.formulas import response_code
 from hiersel.model.path import Metadata, Path, Training
 from hiersel.parallel.tasks import Progress
 from hiersel.pipeline.folds import fold_numbers
+from hiersel.pipeline.notes import name_of, set_aside
 from hiersel.search.criteria import VALIDATION_CRITERIA
 from hiersel.search.grouped import refitted_as, scored_as, with_random_intercepts
 from hiersel.search.policy import POLICY, Policy
@@ -264,61 +263,13 @@ def _metadata(
         (graph.counts[1], graph.n_products - squares, squares),
         in_order(problem.forced),
         in_order(problem.rejected),
-        {_name(sample, term): [_name(sample, each) for each in aliases[term]] for term in aliases},
+        {name_of(sample, term): [name_of(sample, each) for each in aliases[term]] for term in aliases},
         request.options,
         (
             *request.notes,
             *notes,
             *sample.dropped,
-            *([] if sample.is_resample else _set_aside(sample, prepared)),
+            *([] if sample.is_resample else set_aside(sample, prepared.problem, prepared.usable)),
         ),
         sample.family.groups.count if sample.family.groups else None,
     )
-
-
-def _name(sample: Sample, term: Term) -> str:
-    return spell_term(term, {j: label_of(sample.specification.sources[j]) for j in term})
-
-
-def _set_aside(sample: Sample, prepared: Prepared) -> Iterator[str]:
-    """Sentences on how the terms searched differ from the terms written."""
-    specification, usable, rare = sample.specification, prepared.usable, prepared.problem.policy.rare_rows
-
-    def label(j: int) -> str:
-        return label_of(specification.sources[j])
-
-    yield from specification.notes
-    if not sample.family.groups and (labels := list(likely_labels(sample.table, specification.dot))):
-        yield (
-            f"Searched as a number, though it looks like a label of groups: {listing(labels)}. If the rows "
-            f"are repeated measurements, give groups={labels[0]!r}, or noise will be selected."
-        )
-    if added := specification.added_parents(7):
-        more = " and others" if len(added) > 6 else ""
-        yield f"Added as parents that the hierarchy needs: {', '.join(added[:6])}{more}."
-    if rejected := [_name(sample, term) for term in in_order(prepared.problem.rejected)]:
-        yield (
-            f"Rejected by the test of evidence, since curves, a few rows or uneven noise account for them: "
-            f"{listing(list(dict.fromkeys(rejected)))}. fit.evidence() says why."
-        )
-    family = prepared.problem.family
-    if family.least_dispersion and family.overdispersion > family.least_dispersion:
-        yield (
-            f"Even a rich model leaves {family.overdispersion / family.least_dispersion:.3g} times the "
-            "variance "
-            f"that a {family.name} model allows. The selection allows for that overdispersion."
-        )
-    if usable.constant:
-        yield f"Left out as constant: {listing(list(map(label, usable.constant)))}."
-    if twins := [f"{label(j)} (of {label(first)})" for j, first in usable.duplicates.items()]:
-        yield f"Left out as duplicates: {listing(twins)}."
-    if usable.rare:
-        yield (
-            f"In products, a rare level (1 to {rare} rows) has no coefficients of its own, and goes with the "
-            f"commonest level: {listing(list(map(label, usable.rare)))}."
-        )
-    if skipped := [_name(sample, term) for term in in_order(prepared.problem.design.skipped)]:
-        yield (
-            f"Skipped {counted(len(skipped), 'product')} with too many columns: {listing(skipped)}. Merge "
-            "levels to offer them."
-        )

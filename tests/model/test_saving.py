@@ -20,7 +20,11 @@ EXPECTED = json.loads((SAVED / "expected.json").read_text())
 def test_a_released_file_opens_whole(name, tmp_path):
     fit, expected, rows = hiersel.load(SAVED / name), EXPECTED[name], pd.read_csv(SAVED / "rows.csv")
     assert fit.terms == expected["terms"]
-    assert fit.params.to_dict() == pytest.approx(expected["params"])
+    params = fit.params.stack().to_dict() if fit.family == "multinomial" else fit.params.to_dict()
+    assert list(params.values()) == pytest.approx(list(expected["params"].values()))
+    assert list(map(str, params)) == list(expected["params"])
+    if "response" in expected:
+        np.testing.assert_allclose(fit.predict(rows), expected["response"])
     links = [fit.at(step).predict(rows, "link") for step in range(len(fit.path))]
     np.testing.assert_allclose(links, expected["links"], atol=1e-9)
     np.testing.assert_allclose(fit.path.values(fit.criterion), expected["criterion"])
