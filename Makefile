@@ -8,7 +8,7 @@ export RETICULATE_PYTHON := $(BIN)/python
 # In this mode rpy2 needs neither R nor a compiler to install.
 export RPY2_CFFI_MODE := ABI
 
-.PHONY: demo test lint check-r bench setup r-setup
+.PHONY: demo test lint docs check-r bench bench-quick setup r-setup
 
 demo: .venv/.runtime
 	$(BIN)/python -m benchmarks.demo
@@ -20,17 +20,30 @@ test: setup
 	$(BIN)/python -m pytest -n 2
 	scripts/r.sh test
 
-lint: .venv/.dev
+lint: .venv/.dev docs
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# The site is build/site/index.html. A broken link or docstring fails the build.
+docs: .venv/.dev
+	$(BIN)/sphinx-build --quiet --fresh-env --fail-on-warning --conf-dir docs --doctree-dir build/doctrees . build/site
+	cp build/site/README.html build/site/index.html
+
 check-r: setup
 	scripts/r.sh check
 
-bench: setup
+bench: setup .peers/.installed
 	$(BIN)/python -m benchmarks
+
+bench-quick: setup .peers/.installed
+	$(BIN)/python -m benchmarks --quick
+
+# adelie needs numpy 1, so it has its own environment. If it will not install, the benchmarks leave it out.
+.peers/.installed:
+	$(PYTHON) -m venv .peers
+	-.peers/bin/python -m pip install --quiet adelie uniPairs && touch $@
 
 setup: .venv/.dev r-setup
 

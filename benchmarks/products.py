@@ -17,6 +17,7 @@ import hiersel
 from benchmarks.harness import QUICK, has_peer, show_tables, time_peer
 
 DRAWS, PEER_DRAWS, PEER_SECONDS = 60, 6 if QUICK else 12, 10
+PEERS = ("RAMP", "glinternet", "uniPairs")
 PLANTED = 8
 """The standard errors of a planted product, counting only the part that additive splines cannot fit."""
 
@@ -108,11 +109,7 @@ def _rates(draw: Callable[[int], Draw]) -> Rows:
         "forward": (partial(_ours, hiersel.forward), DRAWS),
         "lasso": (partial(_ours, hiersel.lasso), DRAWS),
     }
-    methods |= {
-        name: (partial(_theirs, name), PEER_DRAWS)
-        for name in ("RAMP", "glinternet", "uniPairs")
-        if has_peer(name)
-    }
+    methods |= {name: (partial(_theirs, name), PEER_DRAWS) for name in PEERS if has_peer(name)}
     for name, (select, draws) in methods.items():
         outcomes = []
         for X, y, planted, pair in map(draw, range(draws)):
