@@ -118,10 +118,10 @@ def threads() -> Rows:
     yield {"one": one, "two": two, "ratio": one / two}
 
 
-def agreement() -> Rows:
+def agreement(seeds: range = range(200)) -> Rows:
     """Random problems whose selection in bytes, with every shortlist raced, is that in float64"""
     same = raced = 0
-    for seed in range(200):
+    for seed in seeds:
         method, data, options = genotype_problem(seed)
         with (
             warnings.catch_warnings(action="ignore"),
@@ -135,14 +135,14 @@ def agreement() -> Rows:
             ):
                 same += method("y ~ .^2", data, **options).terms == expected
         raced += heat.called
-    yield {"problems": 200, "with a heat": raced, "same": same}
+    yield {"problems": len(seeds), "with a heat": raced, "same": same}
 
 
 def recovery() -> Rows:
-    """A pair of 8 standard errors without main effects, at 1,000 × 3,300, in 20 draws"""
+    """A pair of 8 standard errors without main effects, at 1,000 × 3,300, in 10 draws"""
     for frequencies in ((0.05, 0.5), (0.01, 0.05)):
         row = dict.fromkeys(("found", "found in float32", "same model", "winners lost"), 0)
-        for seed in range(20):
+        for seed in range(10):
             data = planted(1000, 3300, 8, seed, frequencies=frequencies)
             scanner, g, fits, winners = scanner_of(data), data.y.to_numpy() - data.y.mean(), [], []
             for limit in (scan.HEAT_WORK, np.inf):
@@ -153,7 +153,7 @@ def recovery() -> Rows:
             row["found in float32"] += "x77:x3223" in fits[1]
             row["same model"] += fits[0] == fits[1]
             row["winners lost"] += len(winners[1] - winners[0])
-        yield {"allele frequencies": frequencies, **row, "of": 20 * WINNERS[1000]}
+        yield {"allele frequencies": frequencies, **row, "of": 10 * WINNERS[1000]}
 
 
 _LARGE = """

@@ -63,7 +63,7 @@ def _two_by_four(_: Any, left: Any, right: Any, steps: Any, out: Any) -> Any:
     return types.void(left, right, steps, out), generate
 
 
-@kernel("i4[:, ::1](i1[:, ::1], u1[:, ::1])")
+@kernel(None)  # compiled when called, since other processors could not
 def multiply(left: Ints, right: Ints) -> Ints:
     """`left @ right.T`, in some spare rows and columns, for codes as `integers.py` describes them."""
     (height, n), width = left.shape, len(right)
