@@ -1,6 +1,6 @@
 """Sums over the risk sets of a Cox model, and their transposes. After one sort, each is a running sum."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class RiskSets:
         self._next = np.empty(len(order), dtype=np.intp)  # for each move, the first set after it
         self._next[order] = np.searchsorted(self.ends, np.arange(len(order)))
         self._emptied = None if self.signs is None else self._last_empty(self.signs)
+        self._kept: tuple[Floats | None, list[tuple[Floats, Ints]]] = None, []
 
     def _last_empty(self, signs: Floats) -> Ints:
         """For each set, the last move that left none of some rows at risk, or −1."""
@@ -46,17 +47,31 @@ class RiskSets:
 
     def sums(self, values: Floats, risk: Floats) -> Floats:
         """Of the rows' values times their risks, over each set."""
-        moves = (values * risk).take(self.order, axis=-1)
         if self.signs is None:
-            return np.cumsum(moves, axis=-1).take(self.ends, axis=-1)
-        sums = np.zeros((*moves.shape[:-1], len(self.ends)), moves.dtype)
-        for band in _bands(risk):
-            signs = self.signs if band is None else self.signs * band[self.order]
-            emptied = self._emptied if band is None else self._last_empty(signs)
-            assert emptied is not None
-            running = np.cumsum(moves * signs, axis=-1)
+            return np.cumsum((values * risk).take(self.order, axis=-1), axis=-1).take(self.ends, axis=-1)
+        moves = values if values.shape == (1,) else values.take(self.order, axis=-1)
+        sums = np.zeros((*moves.shape[:-1], len(self.ends)), risk.dtype)
+        for changes, emptied in self._changes(risk):
+            running = np.cumsum(moves * changes, axis=-1)
             sums += running.take(self.ends, axis=-1) - running.take(emptied, axis=-1) * (emptied >= 0)
         return sums
+
+    def _changes(self, risk: Floats) -> Iterable[tuple[Floats, Ints]]:
+        """For each band, the risk that each move brings, and its `_last_empty`. A few are kept for reuse."""
+        if self._kept[0] is risk:
+            return self._kept[1]
+        bands, moved = _bands(risk), risk[self.order]
+
+        def of(band: Bools | None) -> tuple[Floats, Ints]:
+            assert self.signs is not None
+            assert self._emptied is not None
+            signs = self.signs if band is None else self.signs * band[self.order]
+            return moved * signs, self._emptied if band is None else self._last_empty(signs)
+
+        if risk.min() < np.exp(-4 * BAND) * risk.max():
+            return map(of, bands)
+        self._kept = risk, list(map(of, bands))
+        return self._kept[1]
 
     def by_row(self, values: Floats, sizes: Floats) -> Floats:
         """For each row, the sum of the values of the sets that it is in. `sizes` are their magnitudes."""
@@ -75,5 +90,5 @@ def _bands(sizes: Floats) -> Iterator[Bools | None]:
     if sizes.min() > np.exp(-BAND) * sizes.max():
         yield None
         return
-    numbers = np.log(sizes.max() / sizes) // BAND
-    yield from (numbers == number for number in np.unique(numbers))
+    numbers = (np.log(sizes.max() / sizes) / BAND).astype(np.intp)
+    yield from (numbers == number for number in np.flatnonzero(np.bincount(numbers)))
