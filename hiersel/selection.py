@@ -197,7 +197,7 @@ def convex(
 ) -> Fit:
     """Fit the hierarchical lasso of Bien, Taylor and Tibshirani (2013): the problem that hierNet solves.
 
-    It keeps more terms than `forward` and `lasso` do, and often predicts better.
+    It keeps more terms than `forward` and `lasso` do, and they are not findings. To predict, use `shrink`.
 
     The other parameters are those of `forward`.
 
